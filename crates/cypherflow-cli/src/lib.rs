@@ -1,0 +1,1 @@
+//! The Cypherflow commands, as a library for a service's main.

@@ -1,0 +1,1 @@
+//! Cypher text to a checked syntax tree, with diagnostics.

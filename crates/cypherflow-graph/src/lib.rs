@@ -1,0 +1,1 @@
+//! Values, graph traits and in-memory graph storage for Cypherflow.

@@ -1,0 +1,1 @@
+//! Plans and runs Cypher on any Cypherflow graph.

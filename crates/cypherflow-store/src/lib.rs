@@ -1,0 +1,1 @@
+//! The durable form of a Cypherflow data folder.
