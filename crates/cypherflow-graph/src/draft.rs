@@ -1,0 +1,212 @@
+//! The graph of one submission.
+
+use std::sync::Arc;
+
+use petgraph::{
+    Direction::{Incoming, Outgoing},
+    graph::{DiGraph, EdgeIndex, NodeIndex},
+};
+
+use crate::{
+    Direction, Ends, GraphRead, Hop, NodeId, Properties, Record, RelId, SCAN_BATCH, Symbol, Value,
+    memory::{INDEX_THRESHOLD, index::Indexes},
+    traits::seek_by_scan,
+};
+
+/// A graph that is built once and never loses an element, held in petgraph. Elements are numbered
+/// in the order in which they were added.
+#[derive(Clone, Debug, Default)]
+pub struct Draft {
+    graph: DiGraph<Record, Edge>,
+    indexes: Indexes,
+}
+
+#[derive(Clone, Debug)]
+struct Edge {
+    rel_type: Symbol,
+    properties: Option<Arc<Properties>>,
+}
+
+impl Draft {
+    /// The space of a draft's ids.
+    pub const SPACE: u32 = 2;
+
+    /// An empty graph with room for this many elements.
+    pub fn with_capacity(nodes: usize, rels: usize) -> Self {
+        Self { graph: DiGraph::with_capacity(nodes, rels), indexes: Indexes::default() }
+    }
+
+    /// How many nodes there are.
+    #[inline]
+    pub fn node_count(&self) -> u32 {
+        self.graph.node_count() as u32
+    }
+
+    /// How many relationships there are.
+    #[inline]
+    pub fn rel_count(&self) -> u32 {
+        self.graph.edge_count() as u32
+    }
+
+    /// Adds a node and returns its number.
+    #[inline]
+    pub fn add_node(&mut self, record: Record) -> u32 {
+        self.indexes.update(self.node_count(), None, Some(&record));
+        self.graph.add_node(record).index() as u32
+    }
+
+    /// Adds a relationship between two nodes of this graph and returns its number.
+    #[inline]
+    pub fn add_rel(&mut self, from: u32, rel_type: Symbol, to: u32, properties: Properties) -> u32 {
+        let edge = Edge { rel_type, properties: boxed(properties) };
+        self.graph.add_edge(from.into(), to.into(), edge).index() as u32
+    }
+
+    /// Node `node`, which must exist.
+    #[inline]
+    pub fn node(&self, node: u32) -> &Record {
+        &self.graph[NodeIndex::from(node)]
+    }
+
+    /// The start, type and end of relationship `rel`, which must exist.
+    #[inline]
+    pub fn rel(&self, rel: u32) -> (u32, Symbol, u32) {
+        let edge = &self.graph.raw_edges()[rel as usize];
+        (edge.source().index() as u32, edge.weight.rel_type, edge.target().index() as u32)
+    }
+
+    /// The properties of relationship `rel`, which must exist.
+    #[inline]
+    pub fn properties_of(&self, rel: u32) -> &Properties {
+        static NONE: Properties = Properties::new();
+        self.graph[EdgeIndex::from(rel)].properties.as_deref().unwrap_or(&NONE)
+    }
+
+    /// Replaces node `node`, which must exist.
+    #[inline]
+    pub fn set_node(&mut self, node: u32, record: Record) {
+        let slot = &mut self.graph[NodeIndex::from(node)];
+        self.indexes.update(node, Some(slot), Some(&record));
+        *slot = record;
+    }
+
+    /// Replaces the properties of relationship `rel`, which must exist.
+    pub fn set_properties_of(&mut self, rel: u32, properties: Properties) {
+        self.graph[EdgeIndex::from(rel)].properties = boxed(properties);
+    }
+
+    /// The relationships that start at `node`, newest first: number, type and other node.
+    #[inline]
+    pub fn outgoing(&self, node: u32) -> impl Iterator<Item = (u32, Symbol, u32)> {
+        self.side(node, Outgoing)
+    }
+
+    /// The relationships that end at `node`, newest first: number, type and other node.
+    #[inline]
+    pub fn incoming(&self, node: u32) -> impl Iterator<Item = (u32, Symbol, u32)> {
+        self.side(node, Incoming)
+    }
+
+    #[inline]
+    fn side(
+        &self,
+        node: u32,
+        side: petgraph::Direction,
+    ) -> impl Iterator<Item = (u32, Symbol, u32)> {
+        let first = self.graph.raw_nodes().get(node as usize).map(|node| node.next_edge(side));
+        let mut next = first.unwrap_or(EdgeIndex::end());
+        std::iter::from_fn(move || {
+            let edge = self.graph.raw_edges().get(next.index())?;
+            let rel = std::mem::replace(&mut next, edge.next_edge(side));
+            let other = if side == Outgoing { edge.target() } else { edge.source() };
+            Some((rel.index() as u32, edge.weight.rel_type, other.index() as u32))
+        })
+    }
+
+    /// What [`GraphRead::expand`] yields, before its types are checked.
+    #[inline]
+    fn around(
+        &self,
+        node: NodeId,
+        direction: Direction,
+    ) -> impl Iterator<Item = (u32, Symbol, u32)> {
+        let index = if node.space() == Self::SPACE { node.index() } else { u32::MAX };
+        let unless = |excluded| if direction == excluded { u32::MAX } else { index };
+        let incoming = self.incoming(unless(Direction::Outgoing));
+        self.outgoing(unless(Direction::Incoming))
+            .chain(incoming.filter(move |step| direction == Direction::Incoming || step.2 != index))
+    }
+
+    fn has_rel(&self, rel: RelId) -> bool {
+        rel.space() == Self::SPACE && rel.index() < self.rel_count()
+    }
+}
+
+#[inline]
+fn boxed(properties: Properties) -> Option<Arc<Properties>> {
+    (!properties.is_empty()).then(|| Arc::new(properties))
+}
+
+#[inline]
+fn id(node: u32) -> NodeId {
+    NodeId::new(Draft::SPACE, node)
+}
+
+impl GraphRead for Draft {
+    #[inline]
+    fn record(&self, node: NodeId) -> Option<&Record> {
+        self.graph.node_weight(node.index().into()).filter(|_| node.space() == Self::SPACE)
+    }
+
+    fn ends(&self, rel: RelId) -> Option<Ends> {
+        let (from, rel_type, to) = self.has_rel(rel).then(|| self.rel(rel.index()))?;
+        Some(Ends { from: id(from), rel_type, to: id(to) })
+    }
+
+    fn rel_properties(&self, rel: RelId) -> Properties {
+        if self.has_rel(rel) { self.properties_of(rel.index()).clone() } else { Properties::new() }
+    }
+
+    #[inline]
+    fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
+        self.around(node, direction).for_each(|(rel, rel_type, other)| {
+            if types.is_empty() || types.contains(&rel_type) {
+                out.push(Hop { rel: RelId::new(Self::SPACE, rel), node: id(other) });
+            }
+        });
+    }
+
+    /// petgraph keeps no degrees, so beyond a few relationships this knows only "many".
+    fn degree(&self, node: NodeId, direction: Direction) -> usize {
+        const FEW: usize = 64;
+        let counted = self.around(node, direction).take(FEW).count();
+        if counted < FEW { counted } else { self.graph.edge_count() }
+    }
+
+    fn scan(&self, label: Option<Symbol>, from: NodeId, out: &mut Vec<NodeId>) -> Option<NodeId> {
+        let end = from.index().saturating_add(SCAN_BATCH as u32).min(self.node_count());
+        let wanted = |&node: &u32| label.is_none_or(|label| self.node(node).labels.has(label));
+        out.extend((from.index()..end).filter(wanted).map(id));
+        (end < self.node_count()).then(|| id(end))
+    }
+
+    fn seek(&self, label: Option<Symbol>, key: Symbol, value: &Value, out: &mut Vec<NodeId>) {
+        if self.graph.node_count() < INDEX_THRESHOLD {
+            return seek_by_scan(self, label, key, value, out);
+        }
+        self.indexes.build((label, key), (0..).zip(self.graph.node_weights()));
+        self.indexes.candidates((label, key), value, |node| {
+            if self.node_property(id(node), key).equals(value) == Some(true) {
+                out.push(id(node));
+            }
+        });
+    }
+
+    fn estimate_nodes(&self, _: Option<Symbol>) -> usize {
+        self.graph.node_count()
+    }
+
+    fn estimate_rels(&self, _: Option<Symbol>) -> usize {
+        self.graph.edge_count()
+    }
+}

@@ -1,0 +1,58 @@
+use super::{Graph, Rel};
+use crate::{Labels, Record};
+
+/// A [`Graph`] that is only added to, and whose adjacency and indexes are brought up to date when
+/// someone wants to query it. Until then, adding an element costs one sequential write.
+#[derive(Clone, Debug)]
+pub struct GrowingGraph {
+    graph: Graph,
+    linked_nodes: u32,
+    linked_rels: u32,
+}
+
+impl GrowingGraph {
+    /// An empty graph whose ids are in `space`.
+    pub fn new(space: u32) -> Self {
+        Self { graph: Graph::new(space), linked_nodes: 0, linked_rels: 0 }
+    }
+
+    /// Adds a node and returns its index.
+    #[inline]
+    pub fn push_node(&mut self, record: Record) -> u32 {
+        self.graph.nodes.push(Some(record));
+        self.graph.node_slots() - 1
+    }
+
+    /// Adds a relationship.
+    #[inline]
+    pub fn push_rel(&mut self, rel: Rel) {
+        self.graph.rels.push(Some(rel));
+    }
+
+    /// Whether [`graph`](Self::graph) can be searched and traversed in full.
+    pub fn is_linked(&self) -> bool {
+        (self.linked_nodes, self.linked_rels) == (self.graph.node_slots(), self.graph.rel_slots())
+    }
+
+    /// Enters what has been added into the adjacency and the indexes.
+    pub fn link(&mut self) {
+        let graph = &mut self.graph;
+        for index in self.linked_nodes..graph.node_slots() {
+            let Some(record) = &graph.nodes[index as usize] else { continue };
+            graph.indexes.update(index, None, Some(record));
+            graph.relabel(index, Labels::default(), record.labels);
+        }
+        for index in self.linked_rels..graph.rel_slots() {
+            let Some(rel) = graph.rel(index) else { continue };
+            graph.link(index, (rel.from, rel.rel_type, rel.to), true);
+        }
+        (self.linked_nodes, self.linked_rels) = (graph.node_slots(), graph.rel_slots());
+    }
+
+    /// The graph. Every element can be read by its id, but scans, lookups and traversals find only
+    /// those that were added before the last call of [`link`](Self::link).
+    #[inline]
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+}

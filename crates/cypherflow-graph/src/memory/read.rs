@@ -1,0 +1,151 @@
+use super::{
+    Graph,
+    adjacency::{Link, Links},
+    index::Subject,
+};
+use crate::{
+    Direction, Ends, GraphRead, Hop, IndexDefinition, NodeId, Properties, Record, RelId,
+    SCAN_BATCH, Symbol, Value, traits::seek_by_scan,
+};
+
+/// With fewer nodes than this to look at, a lookup builds no index.
+pub(crate) const INDEX_THRESHOLD: usize = 16;
+
+impl Graph {
+    pub(super) fn build_index(&self, subject: Subject) {
+        let with_record = |node| Some((node, self.node(node)?));
+        match subject.0 {
+            None => self.indexes.build(subject, (0..self.node_slots()).filter_map(with_record)),
+            Some(label) => {
+                let nodes = self.by_label.get(&label).into_iter().flat_map(|nodes| nodes.iter());
+                self.indexes.build(subject, nodes.filter_map(with_record));
+            }
+        }
+    }
+
+    #[inline]
+    fn follow(&self, links: Option<&Links>, types: &[Symbol], mut visit: impl FnMut(Link)) {
+        match links.map(Links::view) {
+            None => {}
+            Some(Ok(links)) => {
+                for &link in links {
+                    if types.is_empty() || types.contains(&self.kinds[link.kind as usize].0) {
+                        visit(link);
+                    }
+                }
+            }
+            Some(Err(hub)) if types.is_empty() => hub.iter_from(Link::default()).for_each(visit),
+            Some(Err(hub)) => {
+                for &kind in types.iter().filter_map(|rel_type| self.kind_of.get(rel_type)) {
+                    let links = hub.iter_from(Link { kind, rel: 0, node: 0 });
+                    links.take_while(|link| link.kind == kind).for_each(&mut visit);
+                }
+            }
+        }
+    }
+}
+
+impl GraphRead for Graph {
+    #[inline]
+    fn record(&self, node: NodeId) -> Option<&Record> {
+        if node.space() == self.space { self.node(node.index()) } else { None }
+    }
+
+    #[inline]
+    fn ends(&self, rel: RelId) -> Option<Ends> {
+        let rel = self.rel(rel.index()).filter(|_| rel.space() == self.space)?;
+        let (from, to) = (NodeId::new(self.space, rel.from), NodeId::new(self.space, rel.to));
+        Some(Ends { from, rel_type: rel.rel_type, to })
+    }
+
+    fn rel_properties(&self, rel: RelId) -> Properties {
+        let rel = self.rel(rel.index()).filter(|_| rel.space() == self.space);
+        rel.map(|rel| rel.properties().clone()).unwrap_or_default()
+    }
+
+    #[inline]
+    fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
+        let (space, index) = (self.space, node.index());
+        if node.space() != space {
+            return;
+        }
+        let hop = |link: Link| Hop {
+            rel: RelId::new(space, link.rel),
+            node: NodeId::new(space, link.node),
+        };
+        if direction != Direction::Incoming {
+            self.follow(self.outgoing.get(index as usize), types, |link| out.push(hop(link)));
+        }
+        if direction != Direction::Outgoing {
+            self.follow(self.incoming.get(index as usize), types, |link| {
+                if direction == Direction::Incoming || link.node != index {
+                    out.push(hop(link));
+                }
+            });
+        }
+    }
+
+    fn degree(&self, node: NodeId, direction: Direction) -> usize {
+        let count =
+            |side: &super::Chunks<Links>| side.get(node.index() as usize).map_or(0, Links::len);
+        match direction {
+            Direction::Outgoing => count(&self.outgoing),
+            Direction::Incoming => count(&self.incoming),
+            Direction::Both => count(&self.outgoing) + count(&self.incoming),
+        }
+    }
+
+    fn scan(&self, label: Option<Symbol>, from: NodeId, out: &mut Vec<NodeId>) -> Option<NodeId> {
+        let id = |index| NodeId::new(self.space, index);
+        let start = from.index();
+        let end = start.saturating_add(SCAN_BATCH as u32).min(self.node_slots());
+        match label {
+            None => out.extend((start..end).filter(|&node| self.node(node).is_some()).map(id)),
+            Some(label) => {
+                let nodes = self.by_label.get(&label)?;
+                if !nodes.contains_range(start..end) {
+                    let mut rest = nodes.range(start..).map(id);
+                    out.extend(rest.by_ref().take(SCAN_BATCH));
+                    return rest.next();
+                }
+                out.extend((start..end).map(id));
+            }
+        }
+        (end < self.node_slots()).then(|| id(end))
+    }
+
+    fn seek(&self, label: Option<Symbol>, key: Symbol, value: &Value, out: &mut Vec<NodeId>) {
+        let mut check = |node| {
+            let found = self.node(node).and_then(|record| record.properties.get(key));
+            if found.is_some_and(|found| found.equals(value) == Some(true)) {
+                out.push(NodeId::new(self.space, node));
+            }
+        };
+        if self.indexes.candidates((label, key), value, &mut check) {
+            return;
+        }
+        if self.estimate_nodes(label) < INDEX_THRESHOLD {
+            return seek_by_scan(self, label, key, value, out);
+        }
+        self.build_index((label, key));
+        self.indexes.candidates((label, key), value, check);
+    }
+
+    fn estimate_nodes(&self, label: Option<Symbol>) -> usize {
+        match label {
+            None => self.nodes.len() - self.vacant_nodes.len() as usize,
+            Some(label) => self.by_label.get(&label).map_or(0, |nodes| nodes.len() as usize),
+        }
+    }
+
+    fn estimate_rels(&self, rel_type: Option<Symbol>) -> usize {
+        match rel_type {
+            None => self.rels.len() - self.vacant_rels.len() as usize,
+            Some(name) => self.kind_of.get(&name).map_or(0, |&kind| self.kinds[kind as usize].1),
+        }
+    }
+
+    fn indexes(&self) -> Vec<IndexDefinition> {
+        self.declared.clone()
+    }
+}

@@ -1,0 +1,202 @@
+use super::{Graph, Rel};
+use crate::{
+    Direction, Ends, GraphError, GraphRead, GraphWrite, IndexDefinition, NodeId, Properties,
+    Record, RelId, Union, Value,
+};
+
+/// Changes to a [`Graph`] that are undone unless they are [committed](Self::commit).
+#[derive(Debug)]
+pub struct Transaction<'a> {
+    graph: &'a mut Graph,
+    undo: Vec<Undo>,
+}
+
+/// What a slot held before a change.
+#[derive(Debug)]
+enum Undo {
+    Node(u32, Option<Record>),
+    Rel(u32, Option<Rel>),
+    Indexes(Vec<IndexDefinition>),
+}
+
+/// What a committed transaction touched. A slot may be listed more than once.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Changes {
+    /// The slots of nodes that were created, changed or deleted.
+    pub nodes: Vec<u32>,
+    /// The slots of relationships that were created, changed or deleted.
+    pub rels: Vec<u32>,
+    /// Whether the declared indexes changed.
+    pub indexes: bool,
+}
+
+impl Graph {
+    /// Starts a transaction.
+    pub fn begin(&mut self) -> Transaction<'_> {
+        Transaction { graph: self, undo: Vec::new() }
+    }
+
+    fn check_unique(&self, constraint: &IndexDefinition, node: u32) -> Result<(), GraphError> {
+        let values = |node| -> Option<Vec<&Value>> {
+            let record = self.node(node).filter(|record| record.labels.has(constraint.label))?;
+            constraint.keys.iter().map(|&key| record.properties.get(key)).collect()
+        };
+        let (Some(own), Some(&key)) = (values(node), constraint.keys.first()) else {
+            return Ok(());
+        };
+        let mut others = Vec::new();
+        self.seek(Some(constraint.label), key, own[0], &mut others);
+        let others = others.iter().filter(|other| other.index() != node);
+        let equal = |theirs: Vec<&Value>| own.iter().zip(theirs).all(|(a, b)| a.order(b).is_eq());
+        if !others.filter_map(|other| values(other.index())).any(equal) {
+            return Ok(());
+        }
+        Err(GraphError::NotUnique {
+            constraint: constraint.name.clone(),
+            label: constraint.label,
+            key,
+            value: own[0].clone(),
+        })
+    }
+}
+
+impl Transaction<'_> {
+    /// The graph, with the changes so far.
+    pub fn graph(&self) -> &Graph {
+        self.graph
+    }
+
+    /// Keeps the changes, unless they break a unique constraint.
+    pub fn commit(mut self) -> Result<Changes, GraphError> {
+        let mut changes = Changes::default();
+        for step in &self.undo {
+            match step {
+                Undo::Node(index, _) => changes.nodes.push(*index),
+                Undo::Rel(index, _) => changes.rels.push(*index),
+                Undo::Indexes(_) => changes.indexes = true,
+            }
+        }
+        let graph = &mut *self.graph;
+        for constraint in graph.declared.iter().filter(|index| index.unique) {
+            let check = |node| graph.check_unique(constraint, node);
+            if changes.indexes {
+                (0..graph.node_slots()).try_for_each(check)?;
+            } else {
+                changes.nodes.iter().copied().try_for_each(check)?;
+            }
+        }
+        for step in self.undo.drain(..) {
+            match step {
+                Undo::Node(index, _) if graph.node(index).is_none() => {
+                    graph.vacant_nodes.insert(index)
+                }
+                Undo::Rel(index, _) if graph.rel(index).is_none() => {
+                    graph.vacant_rels.insert(index)
+                }
+                _ => false,
+            };
+        }
+        Ok(changes)
+    }
+
+    fn put_node(&mut self, index: u32, record: Option<Record>) {
+        self.undo.push(Undo::Node(index, self.graph.put_node(index, record)));
+    }
+
+    fn put_rel(&mut self, index: u32, rel: Option<Rel>) {
+        self.undo.push(Undo::Rel(index, self.graph.put_rel(index, rel)));
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        while let Some(step) = self.undo.pop() {
+            match step {
+                Undo::Node(index, old) => drop(self.graph.put_node(index, old)),
+                Undo::Rel(index, old) => drop(self.graph.put_rel(index, old)),
+                Undo::Indexes(old) => drop(self.graph.put_indexes(old)),
+            }
+        }
+    }
+}
+
+impl Union for Transaction<'_> {
+    #[inline]
+    fn part(&self, _: u32) -> Option<&dyn GraphRead> {
+        Some(&*self.graph)
+    }
+
+    fn spaces(&self) -> impl Iterator<Item = u32> {
+        [self.graph.space].into_iter()
+    }
+}
+
+fn free_slot(vacant: Option<u32>, slots: u32) -> Result<u32, GraphError> {
+    vacant.or((slots < u32::MAX).then_some(slots)).ok_or(GraphError::Full)
+}
+
+impl GraphWrite for Transaction<'_> {
+    fn create_node(&mut self, record: Record) -> Result<NodeId, GraphError> {
+        record.properties.check_storable()?;
+        let index = free_slot(self.graph.vacant_nodes.min(), self.graph.node_slots())?;
+        self.put_node(index, Some(record));
+        Ok(NodeId::new(self.graph.space, index))
+    }
+
+    fn create_rel(&mut self, ends: Ends, properties: Properties) -> Result<RelId, GraphError> {
+        properties.check_storable()?;
+        self.record(ends.from).and(self.record(ends.to)).ok_or(GraphError::Deleted)?;
+        let index = free_slot(self.graph.vacant_rels.min(), self.graph.rel_slots())?;
+        let rel = Rel::new(ends.from.index(), ends.rel_type, ends.to.index(), properties);
+        self.put_rel(index, Some(rel));
+        Ok(RelId::new(self.graph.space, index))
+    }
+
+    fn update_node(&mut self, node: NodeId, record: Record) -> Result<(), GraphError> {
+        record.properties.check_storable()?;
+        self.record(node).ok_or(GraphError::Deleted)?;
+        self.put_node(node.index(), Some(record));
+        Ok(())
+    }
+
+    fn update_rel(&mut self, rel: RelId, properties: Properties) -> Result<(), GraphError> {
+        properties.check_storable()?;
+        let Ends { from, rel_type, to } = self.ends(rel).ok_or(GraphError::Deleted)?;
+        self.put_rel(rel.index(), Some(Rel::new(from.index(), rel_type, to.index(), properties)));
+        Ok(())
+    }
+
+    fn delete_node(&mut self, node: NodeId) -> Result<bool, GraphError> {
+        if self.record(node).is_none() {
+            return Ok(false);
+        }
+        if self.degree(node, Direction::Both) > 0 {
+            return Err(GraphError::Connected);
+        }
+        self.put_node(node.index(), None);
+        // The statement may still hold the id, so the slot is not reused before the commit.
+        self.graph.vacant_nodes.remove(node.index());
+        Ok(true)
+    }
+
+    fn delete_rel(&mut self, rel: RelId) -> Result<bool, GraphError> {
+        if self.ends(rel).is_none() {
+            return Ok(false);
+        }
+        self.put_rel(rel.index(), None);
+        self.graph.vacant_rels.remove(rel.index());
+        Ok(true)
+    }
+
+    fn set_indexes(&mut self, indexes: Vec<IndexDefinition>) -> Result<(), GraphError> {
+        for index in &indexes {
+            index.keys.iter().for_each(|&key| self.graph.build_index((Some(index.label), key)));
+        }
+        self.undo.push(Undo::Indexes(self.graph.put_indexes(indexes)));
+        Ok(())
+    }
+
+    fn merge_scope(&self) -> &dyn GraphRead {
+        &*self.graph
+    }
+}

@@ -1,0 +1,70 @@
+use std::{cmp::Ordering, fmt};
+
+use ustr::Ustr;
+
+/// An interned name: a label, a relationship type or a property key.
+///
+/// Comparing or hashing one costs as much as it does for an integer. Symbols sort by their text and
+/// live as long as the process.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Symbol(Ustr);
+
+impl Symbol {
+    /// Interns `name`.
+    pub fn new(name: &str) -> Self {
+        Self(Ustr::from(name))
+    }
+
+    /// The symbol for `name`, if anything has interned it. No graph uses a name that has none.
+    pub fn existing(name: &str) -> Option<Self> {
+        Ustr::from_existing(name).map(Self)
+    }
+
+    /// The name.
+    #[inline]
+    pub fn as_str(self) -> &'static str {
+        self.0.as_str()
+    }
+
+    /// A hash of the text, worked out when it was interned.
+    #[inline]
+    pub fn text_hash(self) -> u64 {
+        self.0.precomputed_hash()
+    }
+}
+
+impl From<&str> for Symbol {
+    fn from(name: &str) -> Self {
+        Self::new(name)
+    }
+}
+
+impl From<String> for Symbol {
+    fn from(name: String) -> Self {
+        Self::new(&name)
+    }
+}
+
+impl Ord for Symbol {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self == other { Ordering::Equal } else { self.as_str().cmp(other.as_str()) }
+    }
+}
+
+impl PartialOrd for Symbol {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Debug for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self.as_str(), f)
+    }
+}
