@@ -186,8 +186,9 @@ impl<'a> Decoder<'a> {
         (0..self.count::<usize>()?).map(|_| item(self)).collect()
     }
 
+    /// Reads a length, then that many raw bytes.
     #[inline]
-    fn bytes(&mut self) -> Result<&'a [u8], Malformed> {
+    pub fn bytes(&mut self) -> Result<&'a [u8], Malformed> {
         let length = self.count()?;
         let (bytes, rest) = self.rest.split_at_checked(length).ok_or(Malformed("it ends early"))?;
         self.rest = rest;

@@ -1,1 +1,38 @@
-//! The durable form of a Cypherflow data folder.
+//! What a Cypherflow data folder holds, and its format.
+//!
+//! Everything is kept in memory while a folder is open. On disk are three logs in one
+//! [redb](https://docs.rs/redb) file, as batches under sequential keys: results, facts and the
+//! history of submissions. This crate knows no Cypher and runs no task.
+//!
+//! ```
+//! use cypherflow_graph::Record;
+//! use cypherflow_store::{Commit, Store};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let (mut store, mut contents) = Store::open(folder.path())?;
+//! contents.results.graph.push_node(Record::new("Number", [("value", 5)]));
+//! store.commit(&Commit::new(&contents.results, &contents.facts))?;
+//! drop(store);
+//!
+//! let (_, reopened) = Store::open(folder.path())?;
+//! assert_eq!(reopened.results.node(0).to_string(), "(:Number {value: 5})");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod batches;
+mod error;
+mod facts;
+mod folder;
+mod results;
+mod state;
+mod store;
+mod submission;
+mod trace;
+
+pub use error::StoreError;
+pub use folder::FORMAT_VERSION;
+pub use results::{Derivation, Key, Recipe, Results};
+pub use state::{Counts, Status, TaskState, Transitions};
+pub use store::{Commit, Contents, FACTS_SPACE, RESULTS_SPACE, Store};
+pub use submission::{SubmissionId, SubmissionRecord};
+pub use trace::{Content, Trace, TraceTask, TraceWriter, Verdict};

@@ -1,0 +1,79 @@
+//! The log of facts. Each item gives the whole new content of one slot, so the last one wins.
+
+use cypherflow_graph::{
+    Changes, Graph, GraphRead, IndexDefinition,
+    encoding::{Decoder, Encoder, Malformed},
+};
+
+use crate::{
+    batches::Batches,
+    error::Fault,
+    results::{put_rel, read_rel},
+};
+
+const NODE: u8 = 0;
+const NO_NODE: u8 = 1;
+const REL: u8 = 2;
+const NO_REL: u8 = 3;
+const INDEXES: u8 = 4;
+
+/// The changes that build `facts` from nothing.
+pub(crate) fn everything(facts: &Graph) -> Changes {
+    Changes {
+        nodes: (0..facts.node_slots()).filter(|&node| facts.node(node).is_some()).collect(),
+        rels: (0..facts.rel_slots()).filter(|&rel| facts.rel(rel).is_some()).collect(),
+        indexes: true,
+    }
+}
+
+/// Logs what the changed slots hold now.
+pub(crate) fn write(facts: &Graph, changes: &Changes, log: &mut Batches<'_>) -> Result<(), Fault> {
+    for &index in &changes.nodes {
+        let node = facts.node(index);
+        let out = log.item(if node.is_some() { NODE } else { NO_NODE })?;
+        out.put_count(index.into());
+        node.into_iter().for_each(|node| out.put_record(node));
+    }
+    for &index in &changes.rels {
+        let rel = facts.rel(index);
+        let out = log.item(if rel.is_some() { REL } else { NO_REL })?;
+        out.put_count(index.into());
+        rel.into_iter().for_each(|rel| put_rel(out, rel));
+    }
+    if changes.indexes {
+        let (out, indexes) = (log.item(INDEXES)?, facts.indexes());
+        out.put_count(indexes.len() as u64);
+        for index in indexes {
+            out.put_text(&index.name);
+            out.put_text(index.label.as_str());
+            out.put_labels(index.keys);
+            out.push(index.unique.into());
+        }
+    }
+    Ok(())
+}
+
+/// Applies one batch.
+pub(crate) fn read(facts: &mut Graph, batch: &[u8]) -> Result<(), Malformed> {
+    let mut from = Decoder::new(batch);
+    while !from.is_finished() {
+        match from.array()? {
+            [NODE] => drop(facts.put_node(from.count()?, Some(from.record()?))),
+            [NO_NODE] => drop(facts.put_node(from.count()?, None)),
+            [REL] => drop(facts.put_rel(from.count()?, Some(read_rel(&mut from)?))),
+            [NO_REL] => drop(facts.put_rel(from.count()?, None)),
+            [INDEXES] => drop(facts.put_indexes(from.list(read_index)?)),
+            _ => return Err(Malformed("a fact is of an unknown kind")),
+        }
+    }
+    Ok(())
+}
+
+fn read_index(from: &mut Decoder<'_>) -> Result<IndexDefinition, Malformed> {
+    Ok(IndexDefinition {
+        name: from.text()?.into(),
+        label: from.symbol()?,
+        keys: from.labels()?,
+        unique: from.array()? != [0],
+    })
+}

@@ -1,0 +1,99 @@
+//! The files of a data folder: its lock, its format version and the database.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process,
+};
+
+use crate::error::Fault;
+
+/// The version of the format that this release writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+const LOCK: &str = "lock";
+const FORMAT: &str = "format";
+const DATABASE: &str = "store.redb";
+/// The database, until it is whole.
+const UNFINISHED: &str = "store.redb.new";
+const FORMAT_PREFIX: &str = "cypherflow ";
+
+/// A data folder that this process has locked. The system frees the lock when the process ends.
+#[derive(Debug)]
+pub(crate) struct Folder {
+    pub path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    pub fn lock(path: &Path) -> Result<Self, Fault> {
+        fs::create_dir_all(path)?;
+        let mut lock = File::options().append(true).create(true).open(path.join(LOCK))?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+            Err(TryLockError::WouldBlock) => {
+                let holder =
+                    fs::read_to_string(path.join(LOCK)).ok().filter(|text| !text.is_empty());
+                return Err(Fault::Locked(holder.unwrap_or_else(|| "another process".into())));
+            }
+        }
+        let program = std::env::current_exe().unwrap_or_default();
+        let program = program.file_name().unwrap_or_default().to_string_lossy();
+        // The name only improves a message, and a full disk must not keep readers out.
+        let _ =
+            lock.set_len(0).and_then(|()| write!(lock, "process {} ({program})", process::id()));
+        Ok(Self { path: path.into(), _lock: lock })
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.path.join(DATABASE)
+    }
+
+    /// Checks the format version, or in a new folder has `create` write an empty database.
+    ///
+    /// The database gets its name last, so a crash at any point leaves a folder that is still new,
+    /// and a database that has gone missing is never mistaken for one.
+    pub fn prepare(&self, create: impl FnOnce(&Path) -> Result<(), Fault>) -> Result<(), Fault> {
+        let (format, unfinished) = (self.path.join(FORMAT), self.path.join(UNFINISHED));
+        if self.database().try_exists()? {
+            return check_format(&format);
+        }
+        if format.try_exists()? && !unfinished.try_exists()? {
+            check_format(&format)?;
+            return Err(Fault::Damaged(format!("the file `{DATABASE}` is missing")));
+        }
+        File::create(&unfinished)?;
+        create(&unfinished)?;
+        let mut file = File::create(format)?;
+        writeln!(file, "{FORMAT_PREFIX}{FORMAT_VERSION}")?;
+        file.sync_all()?;
+        sync_directory(&self.path)?;
+        fs::rename(unfinished, self.database())?;
+        // The folder may be as new as its files, and so may the one above it.
+        let path = self.path.canonicalize()?;
+        sync_directory(&path)?;
+        path.ancestors().skip(1).take(2).for_each(|above| drop(sync_directory(above)));
+        Ok(())
+    }
+}
+
+fn check_format(path: &Path) -> Result<(), Fault> {
+    let text = match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            return Err(Fault::Damaged(format!("the file `{FORMAT}` is missing")));
+        }
+        text => text?,
+    };
+    match text.trim().strip_prefix(FORMAT_PREFIX).map(str::parse) {
+        Some(Ok(FORMAT_VERSION)) => Ok(()),
+        Some(Ok(found)) if found > FORMAT_VERSION => Err(Fault::Newer(found)),
+        _ => Err(Fault::Damaged(format!("the file `{FORMAT}` names no format version"))),
+    }
+}
+
+/// Windows cannot open a directory as a file, and does not need to.
+fn sync_directory(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+}

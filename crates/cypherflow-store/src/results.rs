@@ -1,0 +1,179 @@
+//! What tasks have read and produced, and its log on disk.
+
+use std::{fmt, ops::Range};
+
+use cypherflow_graph::{
+    ArcStr, Chunks, GrowingGraph, Labels, Record, Rel,
+    encoding::{Decoder, Encoder, Malformed},
+};
+
+use crate::{RESULTS_SPACE, batches::Batches, error::Fault};
+
+/// A cache key: the first 128 bits of a BLAKE3 hash. It prints as hexadecimal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key(pub [u8; 16]);
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+/// What many derivations have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Recipe {
+    /// The task's name.
+    pub task: ArcStr,
+    /// The task's version.
+    pub version: ArcStr,
+    /// The hash of the task's name, version, configuration and spec.
+    pub digest: [u8; 32],
+    /// Which of the output's properties were written on it, not computed.
+    pub parameters: Labels,
+}
+
+/// One computation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Derivation {
+    /// Its cache key.
+    pub key: Key,
+    /// Its place in [`Results::recipes`].
+    pub recipe: u32,
+    /// The node that it produced.
+    pub output: u32,
+    /// Where the relationships that it read end. They start where the previous derivation's end.
+    pub rels_end: u32,
+    /// How long it took, in seconds.
+    pub cost: f32,
+    /// The id of the task that made it.
+    pub task_id: u64,
+    /// When it finished, in milliseconds since 1970.
+    pub time: u64,
+}
+
+/// Every result, in the order in which it was recorded. Only ever added to; a clone is a snapshot.
+#[derive(Clone, Debug)]
+pub struct Results {
+    /// The nodes, and the relationships that derivations read.
+    pub graph: GrowingGraph,
+    /// The recipes that derivations refer to.
+    pub recipes: Chunks<Recipe>,
+    /// The derivations.
+    pub derivations: Chunks<Derivation>,
+}
+
+impl Default for Results {
+    fn default() -> Self {
+        let graph = GrowingGraph::new(RESULTS_SPACE);
+        Self { graph, recipes: Chunks::default(), derivations: Chunks::default() }
+    }
+}
+
+/// How much of [`Results`] there is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Extent {
+    recipes: usize,
+    nodes: u32,
+    derivations: usize,
+}
+
+const RECIPE: u8 = 0;
+const NODE: u8 = 1;
+const DERIVATION: u8 = 2;
+
+impl Results {
+    /// Node `index`, which must exist.
+    #[inline]
+    pub fn node(&self, index: u32) -> &Record {
+        self.graph.graph().node(index).expect("results are never deleted")
+    }
+
+    /// The relationships that derivation `index` read.
+    #[inline]
+    pub fn rels_of(&self, index: usize) -> Range<u32> {
+        let start = index.checked_sub(1).map_or(0, |before| self.derivations[before].rels_end);
+        start..self.derivations[index].rels_end
+    }
+
+    pub(crate) fn extent(&self) -> Extent {
+        let nodes = self.graph.graph().node_slots();
+        Extent { recipes: self.recipes.len(), nodes, derivations: self.derivations.len() }
+    }
+
+    /// Logs what lies beyond `saved`.
+    pub(crate) fn write(&self, saved: Extent, log: &mut Batches<'_>) -> Result<(), Fault> {
+        let extent = self.extent();
+        for recipe in (saved.recipes..extent.recipes).map(|index| &self.recipes[index]) {
+            let out = log.item(RECIPE)?;
+            out.put_text(&recipe.task);
+            out.put_text(&recipe.version);
+            out.extend_from_slice(&recipe.digest);
+            out.put_labels(recipe.parameters);
+        }
+        for node in saved.nodes..extent.nodes {
+            log.item(NODE)?.put_record(self.node(node));
+        }
+        for index in saved.derivations..extent.derivations {
+            let (derivation, rels) = (&self.derivations[index], self.rels_of(index));
+            let out = log.item(DERIVATION)?;
+            out.extend_from_slice(&derivation.key.0);
+            out.put_count(derivation.recipe.into());
+            out.put_count(derivation.output.into());
+            out.extend_from_slice(&derivation.cost.to_le_bytes());
+            out.put_count(derivation.task_id);
+            out.put_count(derivation.time);
+            out.put_count(rels.len() as u64);
+            rels.filter_map(|rel| self.graph.graph().rel(rel)).for_each(|rel| put_rel(out, rel));
+        }
+        Ok(())
+    }
+
+    /// Adds the items of one batch.
+    pub(crate) fn read(&mut self, batch: &[u8]) -> Result<(), Malformed> {
+        let mut from = Decoder::new(batch);
+        while !from.is_finished() {
+            match from.array()? {
+                [RECIPE] => self.recipes.push(Recipe {
+                    task: from.text()?.into(),
+                    version: from.text()?.into(),
+                    digest: from.array()?,
+                    parameters: from.labels()?,
+                }),
+                [NODE] => drop(self.graph.push_node(from.record()?)),
+                [DERIVATION] => self.read_derivation(&mut from)?,
+                _ => return Err(Malformed("a result is of an unknown kind")),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_derivation(&mut self, from: &mut Decoder<'_>) -> Result<(), Malformed> {
+        let (key, recipe, output) = (Key(from.array()?), from.count()?, from.count()?);
+        let (cost, task_id, time) =
+            (f32::from_le_bytes(from.array()?), from.count()?, from.count()?);
+        let mut last_node = output;
+        for _ in 0..from.count::<u32>()? {
+            let rel = read_rel(from)?;
+            last_node = rel.from.max(rel.to).max(last_node);
+            self.graph.push_rel(rel);
+        }
+        let graph = self.graph.graph();
+        if last_node >= graph.node_slots() || recipe as usize >= self.recipes.len() {
+            return Err(Malformed("a derivation refers to something that is missing"));
+        }
+        let rels_end = graph.rel_slots();
+        self.derivations.push(Derivation { key, recipe, output, rels_end, cost, task_id, time });
+        Ok(())
+    }
+}
+
+pub(crate) fn put_rel(out: &mut Vec<u8>, rel: &Rel) {
+    out.put_count(rel.from.into());
+    out.put_text(rel.rel_type.as_str());
+    out.put_count(rel.to.into());
+    out.put_properties(rel.properties());
+}
+
+pub(crate) fn read_rel(from: &mut Decoder<'_>) -> Result<Rel, Malformed> {
+    Ok(Rel::new(from.count()?, from.symbol()?, from.count()?, from.properties()?))
+}

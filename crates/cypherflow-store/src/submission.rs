@@ -1,0 +1,99 @@
+use std::{fmt, num::ParseIntError, str::FromStr};
+
+use cypherflow_graph::{
+    ArcStr,
+    encoding::{Decoder, Encoder, Malformed},
+};
+
+use crate::{Counts, Status};
+
+/// Identifies a submission. It prints as 32 hexadecimal digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SubmissionId {
+    /// Counts the submissions of a data folder, so later ids sort after earlier ones.
+    pub sequence: u64,
+    /// Random for each start of an engine, so ids differ between folders and after a crash.
+    pub engine: u64,
+}
+
+impl fmt::Display for SubmissionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}{:016x}", self.sequence, self.engine)
+    }
+}
+
+impl FromStr for SubmissionId {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let bits = u128::from_str_radix(text, 16)?;
+        Ok(Self { sequence: (bits >> 64) as u64, engine: bits as u64 })
+    }
+}
+
+/// What the history keeps of one submission.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SubmissionRecord {
+    /// Its id.
+    pub id: SubmissionId,
+    /// What was submitted.
+    pub expression: ArcStr,
+    /// The parser that read it.
+    pub parser: ArcStr,
+    /// How it stands.
+    pub status: Status,
+    /// When it started, in milliseconds since 1970.
+    pub started_at: u64,
+    /// When it ended, likewise; 0 while it runs.
+    pub finished_at: u64,
+    /// How its tasks ended.
+    pub counts: Counts,
+    /// Why it failed.
+    pub errors: Vec<String>,
+    /// Its graph and tasks, as written by a [`TraceWriter`](crate::TraceWriter).
+    pub trace: Vec<u8>,
+}
+
+impl SubmissionRecord {
+    /// About how many bytes the record takes.
+    pub fn size(&self) -> usize {
+        let errors: usize = self.errors.iter().map(String::len).sum();
+        size_of::<Self>() + self.expression.len() + errors + self.trace.len()
+    }
+
+    /// Everything but the sequence number, which is the record's key, and the trace, which follows.
+    pub(crate) fn write_head(&self, out: &mut Vec<u8>) {
+        out.put_count(self.id.engine);
+        out.put_text(&self.expression);
+        out.put_text(&self.parser);
+        out.put_count(self.status as u64);
+        out.put_count(self.started_at);
+        out.put_count(self.finished_at);
+        self.counts.by_state().for_each(|(_, count)| out.put_count(count));
+        out.put_count(self.errors.len() as u64);
+        self.errors.iter().for_each(|error| out.put_text(error));
+        out.put_count(self.trace.len() as u64);
+    }
+
+    pub(crate) fn read(sequence: u64, bytes: &[u8]) -> Result<Self, Malformed> {
+        let mut from = Decoder::new(bytes);
+        let status =
+            |number: usize| Status::ALL.get(number).ok_or(Malformed("a status is unknown"));
+        Ok(Self {
+            id: SubmissionId { sequence, engine: from.count()? },
+            expression: from.text()?.into(),
+            parser: from.text()?.into(),
+            status: *status(from.count()?)?,
+            started_at: from.count()?,
+            finished_at: from.count()?,
+            counts: Counts {
+                computed: from.count()?,
+                cached: from.count()?,
+                aborted: from.count()?,
+                not_eligible: from.count()?,
+            },
+            errors: from.list(|errors| errors.text().map(String::from))?,
+            trace: from.bytes()?.into(),
+        })
+    }
+}

@@ -1,0 +1,257 @@
+//! The compact form of a submission's graph and tasks.
+//!
+//! A trace is the first task id, then three counted lists: nodes, relationships and tasks. What
+//! repeats (types, verdicts, lists of rejections) is numbered in order of first use and spelt out
+//! only then. Indexes are written as the difference from a nearby one, which is usually one byte.
+
+use std::hash::Hash;
+
+use cypherflow_graph::{
+    ArcStr, Properties, Record, Rel, Symbol,
+    encoding::{Decoder, Encoder, Malformed},
+};
+use foldhash::HashMap;
+
+use crate::Transitions;
+
+/// How a task fared, without saying on which node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    /// The task's name.
+    pub name: ArcStr,
+    /// The task's version.
+    pub version: ArcStr,
+    /// The states that it has been in.
+    pub transitions: Transitions,
+    /// Why it did not produce its node.
+    pub reason: Option<ArcStr>,
+}
+
+/// A node of a trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content<R = Record> {
+    /// The index of an equal node among the results.
+    Result(u32),
+    /// The node itself.
+    Own(R),
+}
+
+/// A task of a trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TraceTask {
+    /// The node that it is for.
+    pub node: u32,
+    /// How it fared.
+    pub verdict: Verdict,
+    /// The index of the derivation that it made or found.
+    pub derivation: Option<u32>,
+}
+
+/// A submission's graph and tasks, expanded.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trace {
+    /// The id of the first task; the others follow in order.
+    pub first_task_id: u64,
+    /// The nodes.
+    pub nodes: Vec<Content>,
+    /// The relationships.
+    pub rels: Vec<Rel>,
+    /// The tasks that were written one by one, then those that were rejected with their node.
+    pub tasks: Vec<TraceTask>,
+}
+
+/// Numbers things in order of first use.
+#[derive(Debug)]
+struct Numbering<K> {
+    few: Vec<K>,
+    rest: HashMap<K, usize>,
+}
+
+impl<K: Copy + Eq + Hash> Numbering<K> {
+    const FEW: usize = 8;
+
+    fn new() -> Self {
+        Self { few: Vec::new(), rest: HashMap::default() }
+    }
+
+    /// Writes the number of `key`, and returns whether it is new and must be spelt out.
+    #[inline]
+    fn put(&mut self, out: &mut Vec<u8>, key: K) -> bool {
+        let next = self.few.len() + self.rest.len();
+        let number = match self.few.iter().position(|&known| known == key) {
+            Some(number) => number,
+            None if next < Self::FEW => {
+                self.few.push(key);
+                next
+            }
+            None => *self.rest.entry(key).or_insert(next),
+        };
+        out.put_count(number as u64);
+        number == next
+    }
+}
+
+/// Writes a trace: [`nodes`](Self::nodes), [`rels`](Self::rels), then [`tasks`](Self::tasks).
+#[derive(Debug)]
+pub struct TraceWriter {
+    out: Vec<u8>,
+}
+
+impl TraceWriter {
+    /// Starts a trace of about `elements` nodes, relationships and tasks.
+    pub fn new(first_task_id: u64, elements: usize) -> Self {
+        let mut out = Vec::with_capacity(128 + 8 * elements);
+        out.put_count(first_task_id);
+        Self { out }
+    }
+
+    /// Writes the nodes. Each comes with a key, for which `rejected` gives the tasks that were
+    /// rejected on the node's shape.
+    #[must_use]
+    pub fn nodes<'a>(
+        mut self,
+        nodes: impl ExactSizeIterator<Item = (Content<&'a Record>, u32)>,
+        rejected: impl Fn(u32) -> Vec<Verdict>,
+    ) -> Self {
+        let (out, mut lists, mut last_result) = (&mut self.out, Numbering::new(), 0);
+        out.put_count(nodes.len() as u64);
+        for (content, list) in nodes {
+            match content {
+                Content::Result(result) => out.put_count(1 + step(&mut last_result, result)),
+                Content::Own(record) => {
+                    out.put_count(0);
+                    out.put_record(record);
+                }
+            }
+            if lists.put(out, list) {
+                let verdicts = rejected(list);
+                out.put_count(verdicts.len() as u64);
+                verdicts.iter().for_each(|verdict| put_verdict(out, verdict));
+            }
+        }
+        self
+    }
+
+    /// Writes the relationships: start, type, end and properties.
+    #[must_use]
+    pub fn rels<'a>(
+        mut self,
+        rels: impl ExactSizeIterator<Item = ((u32, Symbol, u32), &'a Properties)>,
+    ) -> Self {
+        let (out, mut types, mut last) = (&mut self.out, Numbering::new(), (0, 0));
+        out.put_count(rels.len() as u64);
+        for ((from, rel_type, to), properties) in rels {
+            out.put_count(step(&mut last.0, from));
+            if types.put(out, rel_type) {
+                out.put_text(rel_type.as_str());
+            }
+            out.put_count(step(&mut last.1, to));
+            out.put_properties(properties);
+        }
+        self
+    }
+
+    /// Writes the tasks and returns the trace. Each task is its node, a key for which `verdict`
+    /// gives how it fared, and its derivation.
+    pub fn tasks<K: Copy + Eq + Hash>(
+        mut self,
+        tasks: impl ExactSizeIterator<Item = (u32, K, Option<u32>)>,
+        verdict: impl Fn(K) -> Verdict,
+    ) -> Vec<u8> {
+        let (out, mut verdicts, mut last) = (&mut self.out, Numbering::new(), (0, 0));
+        out.put_count(tasks.len() as u64);
+        for (node, key, derivation) in tasks {
+            out.put_count(step(&mut last.0, node));
+            if verdicts.put(out, key) {
+                put_verdict(out, &verdict(key));
+            }
+            out.put_count(derivation.map_or(0, |derivation| 1 + step(&mut last.1, derivation)));
+        }
+        if out.capacity() > 4096 {
+            out.shrink_to_fit();
+        }
+        self.out
+    }
+}
+
+/// The zigzag difference from `last` to `next`, which becomes the last.
+#[inline]
+fn step(last: &mut u32, next: u32) -> u64 {
+    let difference = next.wrapping_sub(std::mem::replace(last, next)) as i32;
+    u64::from((difference << 1 ^ difference >> 31) as u32)
+}
+
+fn take_step(last: &mut u32, step: u64) -> u32 {
+    *last = last.wrapping_add((step >> 1) as u32 ^ (step as u32 & 1).wrapping_neg());
+    *last
+}
+
+fn put_verdict(out: &mut Vec<u8>, verdict: &Verdict) {
+    out.put_text(&verdict.name);
+    out.put_text(&verdict.version);
+    out.push(verdict.transitions.0);
+    out.put_text(verdict.reason.as_deref().unwrap_or_default());
+}
+
+fn read_verdict(from: &mut Decoder<'_>) -> Result<Verdict, Malformed> {
+    Ok(Verdict {
+        name: from.text()?.into(),
+        version: from.text()?.into(),
+        transitions: Transitions(from.array::<1>()?[0]),
+        reason: Some(from.text()?).filter(|reason| !reason.is_empty()).map(Into::into),
+    })
+}
+
+/// Reads what [`Numbering::put`] wrote.
+fn numbered<'a, 't, T>(
+    from: &mut Decoder<'a>,
+    table: &'t mut Vec<T>,
+    read: impl FnOnce(&mut Decoder<'a>) -> Result<T, Malformed>,
+) -> Result<&'t T, Malformed> {
+    let number: usize = from.count()?;
+    if number == table.len() {
+        table.push(read(from)?);
+    }
+    table.get(number).ok_or(Malformed("a trace refers to something that is missing"))
+}
+
+impl Trace {
+    /// Expands a trace.
+    pub fn read(bytes: &[u8]) -> Result<Self, Malformed> {
+        let mut from = Decoder::new(bytes);
+        let first_task_id = from.count()?;
+
+        let (mut lists, mut rejected, mut last_result) = (Vec::<Vec<_>>::new(), Vec::new(), 0);
+        let mut nodes = Vec::new();
+        for node in 0..from.count()? {
+            nodes.push(match from.count::<u64>()?.checked_sub(1) {
+                Some(step) => Content::Result(take_step(&mut last_result, step)),
+                None => Content::Own(from.record()?),
+            });
+            let verdicts = numbered(&mut from, &mut lists, |from| from.list(read_verdict))?;
+            let task = |verdict| TraceTask { node, verdict, derivation: None };
+            rejected.extend(verdicts.iter().cloned().map(task));
+        }
+
+        let (mut types, mut last) = (Vec::new(), (0, 0));
+        let rels = from.list(|from| {
+            let start = take_step(&mut last.0, from.count()?);
+            let rel_type = *numbered(from, &mut types, Decoder::symbol)?;
+            Ok(Rel::new(start, rel_type, take_step(&mut last.1, from.count()?), from.properties()?))
+        })?;
+
+        let (mut verdicts, mut last) = (Vec::new(), (0, 0));
+        let mut tasks: Vec<_> = from.list(|from| {
+            let node = take_step(&mut last.0, from.count()?);
+            let verdict = numbered(from, &mut verdicts, read_verdict)?.clone();
+            let step = from.count::<u64>()?.checked_sub(1);
+            Ok(TraceTask {
+                node,
+                verdict,
+                derivation: step.map(|step| take_step(&mut last.1, step)),
+            })
+        })?;
+        tasks.append(&mut rejected);
+        Ok(Self { first_task_id, nodes, rels, tasks })
+    }
+}
