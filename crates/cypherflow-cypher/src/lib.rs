@@ -14,11 +14,13 @@
 pub mod ast;
 mod diagnostic;
 mod function;
+mod parse;
 mod span;
 mod types;
 
 pub use diagnostic::{Diagnostic, DiagnosticClass, DiagnosticKind, Location, render_span};
 pub use function::{Aggregate, Function, Signature};
+pub use parse::{parse, parse_expression, parse_pattern, split_statements};
 pub use span::Span;
 pub use types::Types;
 

@@ -1,6 +1,7 @@
 //! Places in a source text.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 /// A range of bytes in the source text. Trees built by hand use `Span::default()`.
@@ -42,6 +43,10 @@ impl PartialEq for Span {
     fn eq(&self, _: &Self) -> bool {
         true
     }
+}
+
+impl Hash for Span {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 impl fmt::Debug for Span {

@@ -1,7 +1,7 @@
 use super::{Expr, ExprKind, Name, Path, Query, Span};
 
 /// One clause of a query.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Clause {
     /// Which clause it is.
     pub kind: ClauseKind,
@@ -10,7 +10,7 @@ pub struct Clause {
 }
 
 /// The kinds of clause.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the syntax of each variant names its fields")]
 pub enum ClauseKind {
     /// `[OPTIONAL] MATCH paths [WHERE filter]`
@@ -79,7 +79,7 @@ impl From<ClauseKind> for Clause {
 }
 
 /// `[OPTIONAL] MATCH paths [WHERE filter]`
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Match {
     /// Whether a row without a match is kept, with nulls.
     pub optional: bool,
@@ -90,7 +90,7 @@ pub struct Match {
 }
 
 /// `MERGE path [ON CREATE SET ...] [ON MATCH SET ...]`
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Merge {
     /// What to find or create.
     pub path: Path,
@@ -101,7 +101,7 @@ pub struct Merge {
 }
 
 /// The body of `WITH` and `RETURN`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Projection {
     /// `DISTINCT`
     pub distinct: bool,
@@ -120,7 +120,7 @@ pub struct Projection {
 }
 
 /// `expr [AS alias]`
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ProjectionItem {
     /// The value.
     pub expr: Expr,
@@ -146,7 +146,7 @@ impl ProjectionItem {
 }
 
 /// `expr [ASC | DESC]`
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SortItem {
     /// The sort key.
     pub expr: Expr,
@@ -155,7 +155,7 @@ pub struct SortItem {
 }
 
 /// One assignment of `SET`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the syntax of each variant names its fields")]
 pub enum SetItem {
     /// `target.key = value`
@@ -169,7 +169,7 @@ pub enum SetItem {
 }
 
 /// One item of `REMOVE`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the syntax of each variant names its fields")]
 pub enum RemoveItem {
     /// `target.key`
@@ -179,7 +179,7 @@ pub enum RemoveItem {
 }
 
 /// `CALL name(arguments) [YIELD ...]`
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ProcedureCall {
     /// The whole dotted name, such as `db.labels`.
     pub name: Name,
@@ -191,7 +191,7 @@ pub struct ProcedureCall {
 }
 
 /// What follows a procedure call.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the syntax of each variant names its fields")]
 pub enum Yield {
     /// No `YIELD`: a standalone call returns every output, and any other binds nothing.
@@ -203,7 +203,7 @@ pub enum Yield {
 }
 
 /// `field [AS alias]`
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct YieldItem {
     /// The procedure's output.
     pub field: Name,
@@ -219,7 +219,7 @@ impl YieldItem {
 }
 
 /// Which outer variables a `CALL { }` sees.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Imports {
     /// `CALL { }`: a branch's first clause sees them all if it is a `WITH`; nothing else sees any.
     LeadingWith,

@@ -1,7 +1,9 @@
+use std::hash::{Hash, Hasher};
+
 use super::{Aggregate, Function, LabelExpr, Name, Path, Query, Span};
 
 /// An expression. Parentheses leave no node of their own.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Expr {
     /// Which expression it is.
     pub kind: ExprKind,
@@ -10,7 +12,7 @@ pub struct Expr {
 }
 
 /// The kinds of expression.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the syntax of each variant names its fields")]
 pub enum ExprKind {
     /// `null`, `true`, `-1`, `2.5`, `'text'`
@@ -66,8 +68,8 @@ pub enum ExprKind {
     Subquery { kind: SubqueryKind, query: Box<Query> },
 }
 
-/// A value written out.
-#[derive(Clone, Debug, PartialEq)]
+/// A value written out. Floats compare by their bits, as spellings and not as numbers.
+#[derive(Clone, Debug)]
 pub enum Literal {
     /// `null`
     Null,
@@ -81,8 +83,34 @@ pub enum Literal {
     String(String),
 }
 
+impl Literal {
+    fn identity(&self) -> (u8, u64, &str) {
+        match self {
+            Self::Null => (0, 0, ""),
+            Self::Boolean(value) => (1, u64::from(*value), ""),
+            Self::Integer(value) => (2, value.cast_unsigned(), ""),
+            Self::Float(value) => (3, value.to_bits(), ""),
+            Self::String(value) => (4, 0, value),
+        }
+    }
+}
+
+impl PartialEq for Literal {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Literal {}
+
+impl Hash for Literal {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
 /// The operators of one operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnaryOp {
     /// `NOT a`
     Not,
@@ -97,7 +125,7 @@ pub enum UnaryOp {
 }
 
 /// The operators of three-valued logic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LogicalOp {
     /// `AND`
     And,
@@ -108,7 +136,7 @@ pub enum LogicalOp {
 }
 
 /// The operators that compute a value from two. All associate to the left, `^` too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ArithmeticOp {
     /// `+`
     Add,
@@ -127,7 +155,7 @@ pub enum ArithmeticOp {
 }
 
 /// The operators that compare.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ComparisonOp {
     /// `=`
     Equal,
@@ -144,7 +172,7 @@ pub enum ComparisonOp {
 }
 
 /// The tests on lists and strings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PredicateOp {
     /// `IN`
     In,
@@ -159,7 +187,7 @@ pub enum PredicateOp {
 }
 
 /// How many items must satisfy a predicate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Quantifier {
     /// `all`
     All,
@@ -172,7 +200,7 @@ pub enum Quantifier {
 }
 
 /// What a subquery expression makes of its rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SubqueryKind {
     /// `EXISTS { }`: whether there are any.
     Exists,
@@ -183,7 +211,7 @@ pub enum SubqueryKind {
 }
 
 /// `CASE [subject] WHEN a THEN b ... [ELSE otherwise] END`
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Case {
     /// If present, each `WHEN` is a value compared with it, and not a predicate.
     pub subject: Option<Expr>,
@@ -194,7 +222,7 @@ pub struct Case {
 }
 
 /// `variable IN list [WHERE filter]`. The variable may shadow an outer one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Iteration {
     /// Bound to each item in turn.
     pub variable: Name,
@@ -205,7 +233,7 @@ pub struct Iteration {
 }
 
 /// `[iteration | map]`
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ListComprehension {
     /// The items to keep.
     pub iteration: Iteration,
@@ -214,7 +242,7 @@ pub struct ListComprehension {
 }
 
 /// `reduce(accumulator = initial, variable IN list | step)`
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reduce {
     /// Bound to the value so far.
     pub accumulator: Name,
@@ -229,7 +257,7 @@ pub struct Reduce {
 }
 
 /// `[path WHERE filter | map]`. The path's new variables are local to it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PatternComprehension {
     /// What to match.
     pub path: Path,
@@ -240,7 +268,7 @@ pub struct PatternComprehension {
 }
 
 /// One item of a map projection.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum MapProjectionItem {
     /// `.*`
     AllProperties,

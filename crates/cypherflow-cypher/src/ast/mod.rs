@@ -1,6 +1,6 @@
 //! The syntax tree: plain data with public fields, made by the parser or by hand.
 //!
-//! - `==` is structural. It ignores [`Span`]s, so `a+1` equals `( a + 1 )` wherever each was written.
+//! - `==` and `Hash` are structural. They ignore [`Span`]s, so `a+1` equals `( a + 1 )` wherever each was written.
 //! - Chains of operators and of hops are flat, so only real nesting makes a tree deep, and a checked
 //!   tree is at most [`MAX_NESTING`](crate::MAX_NESTING) levels deep: recursion over it is safe.
 //! - [`visit`] and [`visit_mut`] walk any part of a tree.

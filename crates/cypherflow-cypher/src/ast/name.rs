@@ -5,7 +5,7 @@ use super::Span;
 const HIDDEN_PREFIX: &str = "  ";
 
 /// A variable, label, relationship type or property key, without its backticks.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Name {
     /// The name itself.
     pub text: String,

@@ -3,7 +3,7 @@ use std::iter;
 use super::{Expr, Name, Span};
 
 /// `[variable =] (start)-[...]->(...)...`
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Path {
     /// The name of the whole path.
     pub variable: Option<Name>,
@@ -41,7 +41,7 @@ impl From<NodePattern> for Path {
 }
 
 /// Which shortest paths to find between each pair of ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shortest {
     /// `shortestPath`
     One,
@@ -50,7 +50,7 @@ pub enum Shortest {
 }
 
 /// A relationship and the node on its right.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Hop {
     /// The relationship.
     pub relationship: RelationshipPattern,
@@ -59,7 +59,7 @@ pub struct Hop {
 }
 
 /// `(variable:labels {properties} WHERE filter)`
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NodePattern {
     /// Its name.
     pub variable: Option<Name>,
@@ -74,7 +74,7 @@ pub struct NodePattern {
 }
 
 /// `-[variable:types *length {properties} WHERE filter]->`
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RelationshipPattern {
     /// Its name; a list of relationships when `length` is set.
     pub variable: Option<Name>,
@@ -93,7 +93,7 @@ pub struct RelationshipPattern {
 }
 
 /// Which way a relationship points, seen from the node on its left.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Direction {
     /// `-->`
     #[default]
@@ -105,7 +105,7 @@ pub enum Direction {
 }
 
 /// The inclusive bounds of `*min..max`. `min` may exceed `max`, which matches nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Length {
     /// 1 unless written.
     pub min: u64,
@@ -114,7 +114,7 @@ pub struct Length {
 }
 
 /// A condition on a node's labels or a relationship's type.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LabelExpr {
     /// `:A`
     Label(Name),

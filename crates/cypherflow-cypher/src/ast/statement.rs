@@ -1,7 +1,7 @@
 use super::{Clause, ClauseKind, Name, Span};
 
 /// One whole statement.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Statement {
     /// Whether `EXPLAIN` or `PROFILE` came first.
     pub mode: Mode,
@@ -12,7 +12,7 @@ pub struct Statement {
 }
 
 /// How a statement is to be run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
     /// Run it.
     #[default]
@@ -24,7 +24,7 @@ pub enum Mode {
 }
 
 /// What a statement asks for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum StatementKind {
     /// Reads or writes data. A standalone `CALL` is a query of that one clause.
     Query(Query),
@@ -33,7 +33,7 @@ pub enum StatementKind {
 }
 
 /// One or more single queries, joined by `UNION` or by `UNION ALL` (never by both).
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Query {
     /// At least one. They return the same column names, though maybe not in the same order.
     pub branches: Vec<SingleQuery>,
@@ -42,14 +42,14 @@ pub struct Query {
 }
 
 /// A sequence of clauses.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SingleQuery {
     /// At least one.
     pub clauses: Vec<Clause>,
 }
 
 /// A command about indexes or constraints.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the syntax of each variant names its fields")]
 pub enum SchemaCommand {
     /// `CREATE INDEX [name] [IF NOT EXISTS] FOR (n:label) ON (n.property, ...)`
