@@ -1,23 +1,38 @@
 //! Cypher text to a checked syntax tree, with diagnostics. This crate knows no graph.
 //!
-//! The functions that work on the tree have these signatures:
-//!
-//! ```text
-//! parse(text: &str) -> Result<ast::Statement, Diagnostic>
-//! parse_expression(text: &str) -> Result<ast::Expr, Diagnostic>
-//! parse_pattern(text: &str) -> Result<ast::Path, Diagnostic>
-//! check(statement: &ast::Statement) -> Result<(), Diagnostic>
-//! check_expression(expr: &ast::Expr, variables: &[(&str, Types)]) -> Result<(), Diagnostic>
-//! split_statements(text: &str) -> (Vec<&str>, &str)   // the finished statements, and the rest
 //! ```
+//! use cypherflow_cypher::{DiagnosticKind, check, parse};
+//!
+//! let source = "MATCH (total:Number) RETURN totl.value";
+//! let statement = parse(source)?;
+//! let error = check(&statement).unwrap_err();
+//!
+//! assert_eq!(error.kind, DiagnosticKind::UndefinedVariable);
+//! assert_eq!(
+//!     error.render(source),
+//!     "the variable `totl` is not defined; did you mean `total`? (line 1, column 29)
+//!   MATCH (total:Number) RETURN totl.value
+//!                               ^^^^",
+//! );
+//! # Ok::<(), cypherflow_cypher::Diagnostic>(())
+//! ```
+//!
+//! [`parse()`] builds an [`ast::Statement`], and [`check()`] finds what is wrong with one, parsed or
+//! built by hand, short of knowing the procedures and the parameters' values. [`parse_pattern`],
+//! [`parse_expression`] and [`check_expression`] do the same for fragments, and
+//! [`split_statements`] cuts a script into statements.
+//!
+//! All of them take time linear in the input, and recurse no deeper than [`MAX_NESTING`] levels.
 
 pub mod ast;
+mod check;
 mod diagnostic;
 mod function;
 mod parse;
 mod span;
 mod types;
 
+pub use check::{check, check_expression};
 pub use diagnostic::{Diagnostic, DiagnosticClass, DiagnosticKind, Location, render_span};
 pub use function::{Aggregate, Function, Signature};
 pub use parse::{parse, parse_expression, parse_pattern, split_statements};

@@ -183,8 +183,7 @@ pub enum RemoveItem {
 pub struct ProcedureCall {
     /// The whole dotted name, such as `db.labels`.
     pub name: Name,
-    /// `None` without parentheses: a standalone call then takes its arguments from the parameters.
-    /// The checks leave it to the registry's owner to refuse that inside a query.
+    /// `None` without parentheses, in a standalone call only: the parameters are its arguments.
     pub arguments: Option<Vec<Expr>>,
     /// Which outputs become variables.
     pub yields: Yield,

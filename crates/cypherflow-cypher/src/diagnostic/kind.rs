@@ -59,6 +59,8 @@ kinds! {
     UnknownFunction,
     /// A function has too few or too many arguments.
     InvalidNumberOfArguments,
+    /// A procedure call inside a query has no parentheses.
+    InvalidArgumentPassingMode,
     /// An operand or argument can never have the type needed.
     InvalidArgumentType,
     /// A property or item is read from a value that can never have any.

@@ -32,7 +32,7 @@ use crate::{Diagnostic, DiagnosticKind, Span};
 use error::{Parsed, Stop};
 use grammar::Grammar;
 
-/// Parses one statement, which may end in a semicolon. Follow it with `check`.
+/// Parses one statement, which may end in a semicolon. Follow it with [`check`](crate::check()).
 ///
 /// ```
 /// let source = "MATCH (n RETURN n";
