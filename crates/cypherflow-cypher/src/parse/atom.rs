@@ -43,6 +43,7 @@ impl<'s> Grammar<'s> {
             Some(b'(') if scan::is_among(name, CLAUSE_KEYWORDS) => return None,
             Some(b'(') => Self::call_rule(name),
             Some(b'{') if subquery_kind(name).is_some() => Self::subquery_expr,
+            Some(b'{') => Self::map_projection,
             _ => Self::variable_or_word,
         })
     }
@@ -53,11 +54,7 @@ impl<'s> Grammar<'s> {
         {
             return Ok((rest, ExprKind::Literal(value)));
         }
-        let (i, name) = self.variable(i)?;
-        match scan::symbol(i, "{") {
-            Some(i) => self.map_projection(name, i),
-            None => Ok((i, ExprKind::Variable(name))),
-        }
+        self.variable(i).map(|(i, name)| (i, ExprKind::Variable(name)))
     }
 
     fn parenthesized(&self, i: &'s str) -> Parsed<'s, ExprKind> {

@@ -1,5 +1,8 @@
 //! Lists, comprehensions, maps and map projections.
 
+use nom::Parser;
+use nom::sequence::terminated;
+
 use super::error::Parsed;
 use super::grammar::Grammar;
 use super::literal::word_literal;
@@ -77,8 +80,8 @@ impl<'s> Grammar<'s> {
         self.expr(self.symbol(":")(i)?.0).map(|(i, value)| (i, (key, value)))
     }
 
-    /// What follows `variable {`.
-    pub fn map_projection(&self, variable: Name, i: &'s str) -> Parsed<'s, ExprKind> {
+    pub fn map_projection(&self, i: &'s str) -> Parsed<'s, ExprKind> {
+        let (i, variable) = terminated(|i| self.variable(i), self.symbol("{")).parse(i)?;
         self.deepen(i)?;
         let (i, items) = self.commas_until(i, Self::map_projection_item, "}")?;
         Ok((i, ExprKind::MapProjection { target: Box::new(Expr::variable(variable)), items }))

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use nom::Parser;
 use nom::combinator::{cut, opt};
+use nom::multi::separated_list1;
 use nom::sequence::preceded;
 
 use super::error::{Expectations, Expected, Parsed, Stop, refuse};
@@ -173,27 +174,9 @@ impl<'s> Grammar<'s> {
         i: &'s str,
         item: fn(&Self, &'s str) -> Parsed<'s, T>,
     ) -> Parsed<'s, Vec<T>> {
-        let (i, first) = item(self, i)?;
-        self.more(i, first, ",", item)
-    }
-
-    /// `first`, and an `item` after each `separator` that follows.
-    ///
-    /// nom's list combinators would do, but lists lie on most recursive paths, and unoptimised
-    /// builds spend kilobytes of stack on each layer of combinators.
-    pub fn more<T>(
-        &self,
-        mut i: &'s str,
-        first: T,
-        separator: &'static str,
-        item: fn(&Self, &'s str) -> Parsed<'s, T>,
-    ) -> Parsed<'s, Vec<T>> {
-        let mut items = vec![first];
-        while let Ok((rest, ())) = self.symbol(separator)(i) {
-            let (rest, next) = item(self, rest)?;
-            items.push(next);
-            i = rest;
-        }
+        let (i, mut items) = separated_list1(self.symbol(","), cut(|i| item(self, i))).parse(i)?;
+        // Most lists hold one item, and their spare room would be most of a long statement's tree.
+        items.shrink_to_fit();
         Ok((i, items))
     }
 

@@ -1,5 +1,9 @@
 //! Label expressions: `:A:B`, `:A|B`, `:!(A&B)`.
 
+use nom::Parser;
+use nom::combinator::cut;
+use nom::multi::separated_list1;
+
 use super::error::{Parsed, refuse};
 use super::grammar::Grammar;
 use super::scan;
@@ -21,7 +25,10 @@ impl<'s> Grammar<'s> {
     }
 
     fn labels(&self, start: &'s str, before_pipe: bool) -> Parsed<'s, LabelExpr> {
-        let mut parts = Vec::with_capacity(1);
+        if let Some(parsed) = self.lone_label(start) {
+            return Ok(parsed);
+        }
+        let mut parts = Vec::new();
         let mut i = start;
         while let Some(rest) = scan::symbol(i, ":") {
             let (rest, part) = self.label_alternatives(rest, before_pipe)?;
@@ -33,6 +40,13 @@ impl<'s> Grammar<'s> {
             return Err(refuse(DiagnosticKind::UnexpectedSyntax, message, self.span(start, i)));
         }
         Ok((i, joined(parts, LabelExpr::And)))
+    }
+
+    /// A shortcut for `:A`, which is most labels, past the lists that the general rules build.
+    fn lone_label(&self, i: &'s str) -> Option<(&'s str, LabelExpr)> {
+        let (i, name) = self.name("a label or type")(scan::symbol(i, ":")?).ok()?;
+        let continues = scan::skip_blank(i).starts_with([':', '|', '&']);
+        (!continues).then_some((i, LabelExpr::Label(name)))
     }
 
     fn label_alternatives(&self, i: &'s str, before_pipe: bool) -> Parsed<'s, LabelExpr> {
@@ -51,11 +65,9 @@ impl<'s> Grammar<'s> {
     }
 
     fn label_conjunction(&self, i: &'s str) -> Parsed<'s, LabelExpr> {
-        let (i, first) = self.label_operand(i)?;
-        if scan::symbol(i, "&").is_none() {
-            return Ok((i, first));
-        }
-        self.more(i, first, "&", Self::label_operand).map(|(i, parts)| (i, LabelExpr::And(parts)))
+        let (i, parts) =
+            separated_list1(scan::mark('&'), cut(|i| self.label_operand(i))).parse(i)?;
+        Ok((i, joined(parts, LabelExpr::And)))
     }
 
     fn label_operand(&self, i: &'s str) -> Parsed<'s, LabelExpr> {

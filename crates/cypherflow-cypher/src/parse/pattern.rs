@@ -55,6 +55,8 @@ impl<'s> Grammar<'s> {
         }
         (i, ()) = self.node(i, &mut path.start)?;
         while starts_relationship(i) {
+            // One hop is the usual number, and a first push would make room for four.
+            path.hops.reserve_exact(usize::from(path.hops.is_empty()));
             let hop = path.hops.push_mut(Hop::default());
             (i, ()) = self.relationship(i, &mut hop.relationship)?;
             (i, ()) = self.node(i, &mut hop.node)?;

@@ -101,6 +101,11 @@ pub fn symbol<'s>(i: &'s str, symbol: &str) -> Option<&'s str> {
     skip_blank(i).strip_prefix(symbol)
 }
 
+/// A parser for a character that messages never offer, because it is seldom what was meant.
+pub fn mark(mark: char) -> impl Fn(&str) -> Parsed<'_, char> {
+    move |i| char(mark)(skip_blank(i))
+}
+
 /// The text after the next character, if that passes `test`.
 pub fn character(i: &str, test: fn(char) -> bool) -> Option<&str> {
     skip_blank(i).strip_prefix(test)

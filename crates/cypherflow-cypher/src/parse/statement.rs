@@ -23,17 +23,12 @@ impl<'s> Grammar<'s> {
             (i, None) => self.query(i).map(|(i, query)| (i, StatementKind::Query(query)))?,
         };
         let span = self.span(start, i);
-        let (i, semicolon) = opt(|i| self.semicolon(i)).parse(i)?;
+        let (i, semicolon) = opt(scan::mark(';')).parse(i)?;
         if semicolon.is_some() && scan::word(i).is_some() {
             let message = "expected one statement, found the start of another";
             return Err(refuse(DiagnosticKind::UnexpectedSyntax, message, self.next_span(i)));
         }
         Ok((i, Statement { mode, kind, span }))
-    }
-
-    /// Never offered in messages: "the end of the text" says enough.
-    fn semicolon(&self, i: &'s str) -> Parsed<'s, char> {
-        nom::character::complete::char(';')(scan::skip_blank(i))
     }
 
     pub fn query(&self, mut i: &'s str) -> Parsed<'s, Query> {

@@ -14,7 +14,7 @@ type Table = &'static [(&'static [&'static str], &'static str)];
 
 const CLAUSES: Table = &[
     (&["LOAD CSV"], "LOAD CSV is"),
-    (&["IN TRANSACTIONS", "IN CONCURRENT"], "CALL { } IN TRANSACTIONS is"),
+    (&["IN"], "CALL { } IN TRANSACTIONS is"),
     (&["USING PERIODIC"], "USING PERIODIC COMMIT is"),
     (&["USING"], "planner hints (USING) are"),
     (&["USE"], "USE is"),
