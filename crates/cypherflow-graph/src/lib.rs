@@ -38,6 +38,6 @@ pub use labels::Labels;
 pub use memory::{Changes, Chunks, Graph, GrowingGraph, Rel, Transaction};
 pub use properties::{Properties, Property};
 pub use symbol::Symbol;
-pub use traits::{Catalog, GraphRead, GraphWrite, IndexDefinition, SCAN_BATCH};
+pub use traits::{Catalog, GraphRead, GraphWrite, IndexDefinition, SCAN_BATCH, seek_by_scan};
 pub use union::Union;
 pub use value::{ConversionError, Json, MAX_NESTING, Map, Value};

@@ -172,7 +172,8 @@ pub(crate) fn for_each_node<G: GraphRead + ?Sized>(
     }
 }
 
-pub(crate) fn seek_by_scan<G: GraphRead + ?Sized>(
+/// [`GraphRead::seek`] without an index.
+pub fn seek_by_scan<G: GraphRead + ?Sized>(
     graph: &G,
     label: Option<Symbol>,
     key: Symbol,
