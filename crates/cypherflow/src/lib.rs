@@ -1,1 +1,74 @@
 //! A dataflow engine driven by Cypher.
+//!
+//! Ask for a subgraph. What is known comes from the cache; what is missing is computed by the tasks
+//! whose patterns fit, in dataflow order; and all of it stays in a graph that you can query.
+//!
+//! ```
+//! use cypherflow::{Engine, Spec};
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), cypherflow::Error> {
+//!     let add = Spec::new("Add", "(sum:Number)", "sum.value IS NOT NULL")
+//!         .input("augend", "(a:Number)-[r:AUGEND]->(sum)")
+//!         .input("addend", "(b:Number)-[s:ADDEND]->(sum)")
+//!         .compute(|inputs| {
+//!             let (a, b): (i64, i64) = (inputs.get("a", "value")?, inputs.get("b", "value")?);
+//!             Ok([("value", a.checked_add(b).ok_or("overflow")?)])
+//!         });
+//!     let engine = Engine::builder().task(add).build()?;
+//!
+//!     let ask = "MATCH (:Number {value: 2})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4})
+//!                RETURN s.value";
+//!     assert_eq!(engine.run(ask).await?.value::<i64>()?, 6);
+//!     assert_eq!(engine.run(ask).await?.counts().cached, 1);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | declare a task | [`Spec`], [`Task`], [`Inputs`], [`Output`] |
+//! | set up an engine, in memory or on disk | [`EngineBuilder`] |
+//! | ask for something | [`Engine::run`], [`Submission`], [`Prepared`], [`Subgraph`], [`ExpressionParser`] |
+//! | follow or cancel it | [`Engine::submit`], [`Handle`] |
+//! | read the answer | [`Outcome`], [`Rows`] |
+//! | query results, facts and history | [`Engine::query`], [`Query`] |
+
+mod engine;
+mod error;
+mod experience;
+mod forward;
+mod history;
+mod lifecycle;
+mod names;
+mod rows;
+mod run;
+mod submission;
+mod syntax;
+mod task;
+
+pub use async_trait::async_trait;
+pub use cypherflow_cypher::{ast, split_statements};
+/// The traits and types behind [`Engine::snapshot`] and [`Engine::edit_facts`].
+pub use cypherflow_graph as graph;
+pub use cypherflow_graph::{
+    ArcStr, ConversionError, Json, Labels, Map, Node, NodeId, Path, Properties, Property, Record,
+    RelId, Relationship, Symbol, Value,
+};
+pub use cypherflow_query::{Limits, Params, Stats};
+pub use cypherflow_store::{Counts, Key, Status, StoreError, SubmissionId, TaskState, Transitions};
+pub use engine::{Engine, EngineBuilder, GraphName, Query};
+pub use error::Error;
+pub use history::{Retention, TaskReport};
+pub use lifecycle::Event;
+pub use rows::Rows;
+pub use run::{Events, Handle, Outcome, Progress};
+pub use submission::{ExpressionParser, NodeKey, ParseError, Prepared, Subgraph, Submission};
+pub use task::{
+    AnyTask, Cardinality, Input, InputError, Inputs, Match, Output, Spec, Task, TaskError,
+};
+
+/// A number from the system's source of randomness, by way of the standard library's hash keys.
+fn random() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
+}

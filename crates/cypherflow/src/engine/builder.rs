@@ -1,0 +1,110 @@
+use std::{path::PathBuf, sync::Arc};
+
+use cypherflow_graph::ArcStr;
+use cypherflow_query::Limits;
+use cypherflow_store::{Contents, Store};
+
+use super::{
+    Engine, Owner, Shared, procedures,
+    shared::Counters,
+    writer::{Sources, Writer},
+};
+use crate::{
+    AnyTask, Error, ExpressionParser, Retention,
+    experience::{Facts, Kinds, Ledger},
+    history::History,
+    submission::CYPHER,
+    task::TaskSet,
+};
+
+/// Describes an [`Engine`]. Without a [data folder](Self::data_folder) it keeps everything in memory.
+#[derive(Default)]
+#[must_use]
+pub struct EngineBuilder {
+    tasks: Vec<AnyTask>,
+    parsers: Vec<(ArcStr, Box<dyn ExpressionParser>)>,
+    folder: Option<PathBuf>,
+    retention: Retention,
+    limits: Limits,
+}
+
+impl EngineBuilder {
+    /// Registers a task.
+    pub fn task(mut self, task: impl Into<AnyTask>) -> Self {
+        self.tasks.push(task.into());
+        self
+    }
+
+    /// Registers several tasks.
+    pub fn tasks(self, tasks: impl IntoIterator<Item: Into<AnyTask>>) -> Self {
+        tasks.into_iter().fold(self, Self::task)
+    }
+
+    /// Registers a parser. The first becomes the default, in place of `cypher`.
+    pub fn parser(mut self, parser: impl ExpressionParser) -> Self {
+        self.parsers.push((parser.name().into(), Box::new(parser)));
+        self
+    }
+
+    /// Keeps results, facts and history in this folder, which is created if need be and locked while
+    /// the engine lives.
+    pub fn data_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folder = Some(folder.into());
+        self
+    }
+
+    /// Sets how much history the Submissions graph keeps.
+    pub fn retention(mut self, retention: Retention) -> Self {
+        self.retention = retention;
+        self
+    }
+
+    /// Sets the time and memory that one Cypher statement may take. Tasks are not counted.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Checks the specs and reads the data folder.
+    pub fn build(self) -> Result<Engine, Error> {
+        for (at, (name, _)) in self.parsers.iter().enumerate() {
+            if *name == CYPHER || self.parsers[..at].iter().any(|earlier| earlier.0 == *name) {
+                return Err(Error::Refused(format!("there is already a parser named `{name}`")));
+            }
+        }
+        let tasks = Arc::new(TaskSet::new(self.tasks)?);
+        let (store, contents) = self.folder.map(Store::open).transpose()?.unzip();
+        let contents = contents.unwrap_or_default();
+        let kinds = Arc::new(Kinds::new(&contents, &tasks));
+        let Contents { results, facts, history: records, next_sequence, next_task_id } = contents;
+        let sources = Sources {
+            ledger: Arc::new(Ledger::new(
+                results,
+                tasks.tasks.iter().map(|task| task.digest).collect(),
+            )),
+            facts: Arc::new(Facts::new(facts, Arc::clone(&kinds), store.is_some())),
+            history: Arc::new(History::new(self.retention)),
+            counters: Arc::new(Counters::new(next_sequence, next_task_id)),
+        };
+        let writer =
+            store.map(|store| Writer::start(store, records, sources.clone())).transpose()?;
+        let Sources { ledger, facts, history, counters } = sources;
+        let shared = Arc::new(Shared {
+            procedures: procedures::of(&tasks, &ledger),
+            tasks,
+            ledger,
+            facts,
+            kinds,
+            history,
+            counters,
+            writer,
+            running: Default::default(),
+            flights: Default::default(),
+            watchdog: Default::default(),
+            limits: self.limits,
+            submissions: Default::default(),
+            queries: Default::default(),
+        });
+        Ok(Engine(Arc::new(Owner { shared, parsers: self.parsers })))
+    }
+}

@@ -1,0 +1,154 @@
+//! The engine that users hold, and the state that its submissions share.
+
+mod builder;
+mod procedures;
+mod query;
+mod shared;
+mod writer;
+
+use std::{fmt, sync::Arc};
+
+pub use builder::EngineBuilder;
+use cypherflow_graph::ArcStr;
+use cypherflow_store::SubmissionId;
+pub use query::{GraphName, Query};
+pub(crate) use shared::Shared;
+
+use crate::{
+    Error, ExpressionParser, Handle, Outcome, Prepared, Spec, Submission,
+    run::{Driver, Run},
+    submission::{CYPHER, Source, Work},
+};
+
+/// Runs submissions and queries. Clones are cheap and share everything.
+///
+/// When the last clone and the last [`Handle`] are dropped, running submissions are cancelled and
+/// the data folder is flushed and unlocked.
+#[derive(Clone)]
+pub struct Engine(Arc<Owner>);
+
+/// Closes the engine. Background work holds only the [`Shared`] part, so it cannot keep it open.
+struct Owner {
+    shared: Arc<Shared>,
+    /// The first is the default.
+    parsers: Vec<(ArcStr, Box<dyn ExpressionParser>)>,
+}
+
+impl Engine {
+    /// Starts to describe an engine.
+    pub fn builder() -> EngineBuilder {
+        EngineBuilder::default()
+    }
+
+    /// Submits and waits. Dropping the future cancels the submission.
+    ///
+    /// The error is for bad input. A submission that fails is an [`Outcome`] with its errors.
+    pub async fn run(&self, submission: impl Into<Submission>) -> Result<Outcome, Error> {
+        let (driver, work) = self.start(submission.into(), false)?;
+        driver.outcome(work).await
+    }
+
+    /// Starts a submission in the background, on the current tokio runtime.
+    pub fn submit(&self, submission: impl Into<Submission>) -> Result<Handle, Error> {
+        let (driver, work) = self.start(submission.into(), true)?;
+        let handle = Handle { run: Arc::clone(&driver.0), _engine: self.clone() };
+        tokio::spawn(driver.drive(work));
+        Ok(handle)
+    }
+
+    /// Parses, checks and plans a Cypher submission once, to submit it many times.
+    pub fn prepare(&self, cypher: &str) -> Result<Prepared, Error> {
+        let Shared { submissions, tasks, procedures, .. } = &*self.0.shared;
+        submissions.get_or_try_insert(cypher, || Prepared::parse(cypher, tasks, procedures))
+    }
+
+    /// Cancels the submission with this id, and returns whether it was running.
+    pub fn cancel(&self, id: SubmissionId) -> bool {
+        self.0
+            .shared
+            .run(id.sequence)
+            .filter(|run| run.id() == id)
+            .map(|run| run.cancel())
+            .is_some()
+    }
+
+    /// The specs of the engine's tasks, in the order of registration.
+    pub fn tasks(&self) -> impl ExactSizeIterator<Item = &Spec> {
+        self.0.shared.tasks.tasks.iter().map(|task| &task.spec)
+    }
+
+    /// The names of the engine's parsers. The first is the default, and `cypher` is the last.
+    pub fn parsers(&self) -> impl Iterator<Item = &str> {
+        self.0.parsers.iter().map(|(name, _)| name.as_str()).chain(["cypher"])
+    }
+
+    fn start(&self, submission: Submission, is_watched: bool) -> Result<(Driver, Work), Error> {
+        let Submission { source, params } = submission;
+        let (expression, parser, submission) = match source {
+            Source::Text { parser, text }
+                if let Some((name, parser)) = self.parser(parser.as_deref())? =>
+            {
+                let mut parsed =
+                    parser.parse(&text).map_err(|error| Error::Syntax(error.render(&text)))?;
+                // The parser's own parameters win, so that a caller cannot change what it read.
+                for (name, value) in params.iter() {
+                    if parsed.params.get(name).is_none() {
+                        parsed = parsed.param(name.to_owned(), value);
+                    }
+                }
+                (text, name.clone(), parsed)
+            }
+            source => {
+                let (expression, parser) = match &source {
+                    Source::Text { text, .. } => (text.clone(), CYPHER),
+                    Source::Prepared(prepared) => (prepared.text().clone(), CYPHER),
+                    Source::Ast(_) => (ArcStr::new(), arcstr::literal!("ast")),
+                    Source::Graph(_) => (ArcStr::new(), arcstr::literal!("subgraph")),
+                };
+                (expression, parser, Submission { source, params })
+            }
+        };
+        let work = self.compile(submission)?;
+        Ok((Driver(Run::new(&self.0.shared, expression, parser, is_watched)?), work))
+    }
+
+    /// The parser with this name, or the default one; `None` if that is Cypher.
+    fn parser(
+        &self,
+        name: Option<&str>,
+    ) -> Result<Option<&(ArcStr, Box<dyn ExpressionParser>)>, Error> {
+        let found = self.0.parsers.iter().find(|known| name.is_none_or(|name| known.0 == name));
+        match name {
+            Some(name) if found.is_none() && name != CYPHER => {
+                let known = Vec::from_iter(self.parsers()).join(", ");
+                Err(Error::Refused(format!("there is no parser `{name}`; there are: {known}")))
+            }
+            _ => Ok(found),
+        }
+    }
+
+    fn compile(&self, Submission { source, params }: Submission) -> Result<Work, Error> {
+        let Shared { tasks, procedures, .. } = &*self.0.shared;
+        let prepared = match source {
+            Source::Graph(graph) => return Ok(Work::Graph(graph)),
+            Source::Prepared(prepared) => prepared,
+            Source::Text { text, .. } => self.prepare(&text)?,
+            Source::Ast(statement) => Prepared::new(*statement, "", tasks, procedures)?,
+        };
+        Ok(Work::Cypher(prepared, params))
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tasks: Vec<_> = self.tasks().map(|spec| &spec.name).collect();
+        f.debug_struct("Engine").field("tasks", &tasks).finish_non_exhaustive()
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.shared.runs().iter().for_each(Run::cancel);
+        self.shared.writer.iter().for_each(writer::Writer::close);
+    }
+}

@@ -1,0 +1,86 @@
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::SeqCst},
+};
+
+use cypherflow_query::{Limits, PlanCache, Procedures};
+use cypherflow_store::SubmissionId;
+use dashmap::DashMap;
+use foldhash::fast::RandomState;
+
+use super::writer::Writer;
+use crate::{
+    Prepared,
+    experience::{Experience, Facts, Kinds, Ledger, Versions},
+    history::{History, SubmissionsView},
+    run::{Flights, Run, Watchdog},
+    task::TaskSet,
+};
+
+/// What an engine's submissions and queries have in common.
+pub(crate) struct Shared {
+    pub tasks: Arc<TaskSet>,
+    pub ledger: Arc<Ledger>,
+    pub facts: Arc<Facts>,
+    pub kinds: Arc<Kinds>,
+    pub history: Arc<History>,
+    pub counters: Arc<Counters>,
+    /// `None` without a data folder.
+    pub writer: Option<Writer>,
+    /// By sequence number.
+    pub running: DashMap<u64, Arc<Run>, RandomState>,
+    pub flights: Flights,
+    pub watchdog: Watchdog,
+    pub procedures: Procedures,
+    pub limits: Limits,
+    pub submissions: PlanCache<Prepared>,
+    pub queries: PlanCache,
+}
+
+impl Shared {
+    pub fn run(&self, sequence: u64) -> Option<Arc<Run>> {
+        self.running.get(&sequence).map(|run| Arc::clone(&run))
+    }
+
+    pub fn runs(&self) -> Vec<Arc<Run>> {
+        self.running.iter().map(|run| Arc::clone(&run)).collect()
+    }
+
+    pub fn experience(&self, versions: Versions) -> Experience {
+        Experience { facts: self.facts.snapshot(), results: self.ledger.view(versions) }
+    }
+
+    /// A submission enters the history before it stops running, and its results the ledger before
+    /// either. Reading in the opposite order therefore misses nothing.
+    pub fn submissions_view(&self) -> SubmissionsView {
+        let mut records: Vec<_> = self.runs().iter().map(|run| Arc::new(run.snapshot())).collect();
+        records.extend(self.history.records());
+        SubmissionsView::new(records, &self.ledger.snapshot())
+    }
+}
+
+/// Hands out the ids of submissions and tasks.
+pub(crate) struct Counters {
+    engine: u64,
+    pub(super) next_sequence: AtomicU64,
+    pub(super) next_task_id: AtomicU64,
+}
+
+impl Counters {
+    pub(super) fn new(next_sequence: u64, next_task_id: u64) -> Self {
+        Self {
+            engine: crate::random(),
+            next_sequence: next_sequence.into(),
+            next_task_id: next_task_id.into(),
+        }
+    }
+
+    pub fn next_submission(&self) -> SubmissionId {
+        SubmissionId { sequence: self.next_sequence.fetch_add(1, SeqCst), engine: self.engine }
+    }
+
+    /// The first of `count` task ids.
+    pub fn next_tasks(&self, count: u64) -> u64 {
+        self.next_task_id.fetch_add(count, SeqCst)
+    }
+}

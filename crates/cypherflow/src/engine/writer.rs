@@ -1,0 +1,237 @@
+//! The thread that writes to the data folder, behind the scheduler.
+//!
+//! Whatever is asked for while one commit is under way goes into the next, so many submissions and
+//! statements share one sync. Results are also saved unasked, a few times a second.
+
+use std::{
+    sync::{Arc, atomic::Ordering::SeqCst, mpsc},
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use cypherflow_graph::{Changes, Graph};
+use cypherflow_store::{Commit, Status, Store, StoreError, SubmissionRecord};
+use parking_lot::{Condvar, Mutex};
+
+use super::shared::Counters;
+use crate::{
+    Error,
+    experience::{Facts, Ledger},
+    history::History,
+};
+
+/// About how much finished work a crash can cost a submission that is still running.
+const SAVE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Called with a submission's record once that is on disk, or with a failed one if it cannot be.
+type Report = Box<dyn FnOnce(Arc<SubmissionRecord>) + Send>;
+type Saved = Result<(), StoreError>;
+
+/// What is saved.
+#[derive(Clone)]
+pub(super) struct Sources {
+    pub ledger: Arc<Ledger>,
+    pub facts: Arc<Facts>,
+    pub history: Arc<History>,
+    pub counters: Arc<Counters>,
+}
+
+pub(crate) struct Writer {
+    inbox: Arc<Inbox>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    requests: Mutex<Requests>,
+    arrived: Condvar,
+}
+
+#[derive(Default)]
+struct Requests {
+    submissions: Vec<(Arc<SubmissionRecord>, Report)>,
+    statements: Statements,
+    is_closed: bool,
+}
+
+/// Statements that wrote facts.
+#[derive(Default)]
+struct Statements {
+    /// The facts after the last of them.
+    facts: Option<Arc<Graph>>,
+    changes: Vec<Changes>,
+    replies: Vec<mpsc::SyncSender<Saved>>,
+}
+
+impl Writer {
+    /// Starts on `store`, whose history is `records`.
+    pub(super) fn start(
+        store: Store,
+        records: Vec<SubmissionRecord>,
+        sources: Sources,
+    ) -> Result<Self, Error> {
+        let saved_derivations = sources.ledger.derivation_count();
+        let (inbox, unsaved, expired) = (Arc::<Inbox>::default(), Vec::new(), Vec::new());
+        let mut saver = Saver {
+            store,
+            sources,
+            inbox: inbox.clone(),
+            saved_derivations,
+            unsaved,
+            expired,
+            has_failed: false,
+        };
+        records.into_iter().for_each(|record| saver.remember(Arc::new(record)));
+        let thread =
+            thread::Builder::new().name("cypherflow-writer".into()).spawn(move || saver.serve());
+        let thread =
+            thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
+        Ok(Self { inbox, thread: Mutex::new(Some(thread)) })
+    }
+
+    /// Saves a submission, with every result so far, and adds it to the history.
+    pub fn save_submission(&self, record: Arc<SubmissionRecord>, report: Report) {
+        let mut requests = self.inbox.requests.lock();
+        if requests.is_closed {
+            drop(requests);
+            return report(failed(record, "the engine has been closed"));
+        }
+        requests.submissions.push((record, report));
+        self.inbox.arrived.notify_one();
+    }
+
+    /// Saves the facts as a statement left them. If that fails, they are rolled back.
+    pub fn save_facts(&self, facts: &Arc<Graph>, changes: Changes) -> mpsc::Receiver<Saved> {
+        let (reply, saved) = mpsc::sync_channel(1);
+        let statements = &mut self.inbox.requests.lock().statements;
+        statements.facts = Some(Arc::clone(facts));
+        statements.changes.extend(Some(changes).filter(|changes| *changes != Changes::default()));
+        statements.replies.push(reply);
+        self.inbox.arrived.notify_one();
+        saved
+    }
+
+    /// Saves what is outstanding and unlocks the folder.
+    pub(super) fn close(&self) {
+        self.inbox.requests.lock().is_closed = true;
+        self.inbox.arrived.notify_one();
+        if self.thread.lock().take().is_some_and(|thread| thread.join().is_err()) {
+            tracing::error!("the thread that writes the data folder panicked");
+        }
+    }
+}
+
+fn failed(record: Arc<SubmissionRecord>, cause: impl std::fmt::Display) -> Arc<SubmissionRecord> {
+    let mut record = Arc::unwrap_or_clone(record);
+    record.status = Status::Failed;
+    record.errors.push(format!("its results could not be saved: {cause}"));
+    Arc::new(record)
+}
+
+struct Saver {
+    store: Store,
+    sources: Sources,
+    inbox: Arc<Inbox>,
+    saved_derivations: usize,
+    /// Submissions in the history that a failed commit left off the disk.
+    unsaved: Vec<Arc<SubmissionRecord>>,
+    /// Submissions that have left the history, but not yet the disk.
+    expired: Vec<u64>,
+    /// Whether the last commit failed. The next then waits until someone asks.
+    has_failed: bool,
+}
+
+impl Saver {
+    fn serve(mut self) {
+        loop {
+            let Requests { submissions, statements, is_closed } = self.next_requests();
+            let has_results = self.sources.ledger.derivation_count() > self.saved_derivations;
+            let is_due =
+                (has_results || !self.unsaved.is_empty()) && (is_closed || !self.has_failed);
+            if is_due || !submissions.is_empty() || !statements.replies.is_empty() {
+                self.save(submissions, statements);
+            }
+            if is_closed {
+                return;
+            }
+        }
+    }
+
+    fn next_requests(&self) -> Requests {
+        let mut requests = self.inbox.requests.lock();
+        if requests.submissions.is_empty()
+            && requests.statements.replies.is_empty()
+            && !requests.is_closed
+        {
+            self.inbox.arrived.wait_for(&mut requests, SAVE_INTERVAL);
+        }
+        let next = Requests { is_closed: requests.is_closed, ..Requests::default() };
+        std::mem::replace(&mut requests, next)
+    }
+
+    fn save(
+        &mut self,
+        submissions: Vec<(Arc<SubmissionRecord>, Report)>,
+        mut statements: Statements,
+    ) {
+        let facts = statements.facts.take();
+        let records = self.unsaved.iter().chain(submissions.iter().map(|(record, _)| record));
+        let saved =
+            self.commit(facts.clone(), &statements.changes, &Vec::from_iter(records.cloned()));
+        self.has_failed = saved.is_err();
+        match &saved {
+            Ok(()) => facts.into_iter().for_each(|facts| self.sources.facts.publish(facts)),
+            Err(error) => {
+                tracing::error!(%error, "cannot write the data folder");
+                // Later statements were built on these, and go with them.
+                let later = || std::mem::take(&mut self.inbox.requests.lock().statements);
+                statements.replies.extend(self.sources.facts.roll_back(later).replies);
+            }
+        }
+        for reply in statements.replies {
+            reply.send(saved.clone()).ok();
+        }
+        for (mut record, report) in submissions {
+            if let Err(error) = &saved {
+                record = failed(record, error);
+                self.unsaved.push(Arc::clone(&record));
+            }
+            self.remember(Arc::clone(&record));
+            report(record);
+        }
+    }
+
+    fn commit(
+        &mut self,
+        facts: Option<Arc<Graph>>,
+        changes: &[Changes],
+        records: &[Arc<SubmissionRecord>],
+    ) -> Saved {
+        let _span =
+            tracing::debug_span!("commit", submissions = records.len(), statements = changes.len())
+                .entered();
+        let Sources { ledger, counters, .. } = &self.sources;
+        // Taken after the requests, so it has every result that they mention.
+        let results = ledger.snapshot();
+        self.store.commit(&Commit {
+            results: &results.results,
+            facts: &facts.unwrap_or_else(|| self.sources.facts.snapshot()),
+            fact_changes: changes,
+            submissions: records,
+            expired: &self.expired,
+            next_sequence: counters.next_sequence.load(SeqCst),
+            next_task_id: counters.next_task_id.load(SeqCst),
+        })?;
+        self.saved_derivations = results.results.derivations.len();
+        self.unsaved.clear();
+        self.expired.clear();
+        Ok(())
+    }
+
+    fn remember(&mut self, record: Arc<SubmissionRecord>) {
+        self.sources.history.add(record, |sequence| {
+            self.unsaved.retain(|record| record.id.sequence != sequence);
+            self.expired.push(sequence);
+        });
+    }
+}

@@ -1,0 +1,67 @@
+use cypherflow_cypher::Diagnostic;
+use cypherflow_graph::GraphError;
+use cypherflow_store::{Status, StoreError};
+
+/// Why the engine could not do what was asked.
+///
+/// A task that fails is not an error of the engine: its submission ends with an
+/// [`Outcome`](crate::Outcome) whose status is Failed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A task's spec is wrong.
+    #[error("task `{task}`: {message}")]
+    Spec {
+        /// The task's name.
+        task: String,
+        /// What is wrong, and where.
+        message: String,
+    },
+    /// An expression, in Cypher or for another parser, cannot be read. The text says where.
+    #[error("{0}")]
+    Syntax(String),
+    /// Cypher could not be planned or run.
+    #[error(transparent)]
+    Cypher(#[from] cypherflow_query::Error),
+    /// The request breaks one of the engine's rules. The text says which, and what to do instead.
+    #[error("{0}")]
+    Refused(String),
+    /// A write breaks a constraint on facts.
+    #[error(transparent)]
+    Graph(#[from] GraphError),
+    /// The data folder cannot be opened or written.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// A value was asked of a submission that did not succeed.
+    #[error("the submission ended {status}{}", errors.iter().map(|error| format!("\n  {error}")).collect::<String>())]
+    Unsuccessful {
+        /// How it ended.
+        status: Status,
+        /// Why.
+        errors: Vec<String>,
+    },
+    /// Rows do not have the shape or the types that were asked for.
+    #[error("{0}")]
+    Read(String),
+    /// The call was made outside a tokio runtime.
+    #[error("this call needs a tokio runtime")]
+    NoRuntime,
+    /// A fault in the engine itself.
+    #[error("internal error: {0}")]
+    Internal(String),
+}
+
+impl Error {
+    /// Whether the request itself is wrong, so that trying it again cannot help.
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::Spec { .. } | Self::Syntax(_) | Self::Refused(_) => true,
+            Self::Cypher(error) => error.is_bad_input(),
+            _ => false,
+        }
+    }
+
+    pub(crate) fn syntax(mistake: Diagnostic, text: &str) -> Self {
+        Self::Syntax(mistake.render(text))
+    }
+}

@@ -1,0 +1,36 @@
+//! The Experience graph: results, which only the engine writes, and facts, which only users write.
+
+mod facts;
+mod kinds;
+mod ledger;
+mod results;
+
+use std::sync::Arc;
+
+use cypherflow_graph::{Graph, GraphRead, Union};
+use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
+pub(crate) use facts::Facts;
+pub(crate) use kinds::{Claims, Kinds};
+pub(crate) use ledger::{Computation, Ledger, Recorder};
+pub(crate) use results::{Linked, ResultsView, Versions};
+
+/// A snapshot of Experience.
+pub(crate) struct Experience {
+    pub facts: Arc<Graph>,
+    pub results: ResultsView,
+}
+
+impl Union for Experience {
+    #[inline]
+    fn part(&self, space: u32) -> Option<&dyn GraphRead> {
+        match space {
+            FACTS_SPACE => Some(&*self.facts),
+            RESULTS_SPACE => Some(&self.results),
+            _ => None,
+        }
+    }
+
+    fn spaces(&self) -> impl Iterator<Item = u32> {
+        [FACTS_SPACE, RESULTS_SPACE].into_iter()
+    }
+}

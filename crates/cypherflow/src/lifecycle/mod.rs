@@ -1,0 +1,218 @@
+//! The lifecycle of one submission's tasks, as a state machine with no I/O, threads or clock.
+//!
+//! [`Machine::new`] finds each node's tasks. The driver then asks for [`Machine::next_fireable`],
+//! and reports each such task as cached, computed or aborted, in any order and at any time.
+
+mod choose;
+mod cycle;
+mod explain;
+mod instantiate;
+mod key;
+mod reads;
+mod report;
+mod settle;
+mod view;
+
+use std::{ops::Range, sync::Arc};
+
+use cypherflow_graph::{ArcStr, Draft, Record, Value};
+use cypherflow_store::{Counts, Key, SubmissionId, TaskState, Transitions};
+use foldhash::HashSet;
+pub use report::Event;
+pub(crate) use report::EventCursor;
+pub(crate) use settle::Produced;
+
+use crate::{
+    submission::Copies,
+    task::{CompiledTask, Profile, TaskSet},
+};
+
+/// Stands for "no index".
+const NONE: u32 = u32::MAX;
+
+pub(crate) struct Machine {
+    tasks: Arc<TaskSet>,
+    id: SubmissionId,
+    first_task_id: u64,
+    graph: Draft,
+    copies: Option<Arc<Copies>>,
+    nodes: Vec<NodeState>,
+    /// Grouped by node, in the nodes' order. Tasks that a node's profile rejects have none.
+    instances: Vec<Instance>,
+    /// For each input of an eligible instance: how many matches, then each match's elements.
+    bindings: Vec<u32>,
+    /// Linked lists of the nodes that wait for a node: one that waits, and the next entry.
+    dependents: Vec<(u32, u32)>,
+    profiles: Vec<Arc<Profile>>,
+    /// Nodes whose eligible tasks have nothing left to wait for.
+    ready: Vec<u32>,
+    unsettled: usize,
+    /// How many instances are Fireable or Computing.
+    active: usize,
+    failures: Vec<Failure>,
+    counts: Counts,
+    /// Every instance, and every task that a profile rejects.
+    task_count: u64,
+    /// The transitions after Eligible, in order, if anyone can ask for them.
+    log: Option<Vec<(u32, TaskState)>>,
+    scratch: Scratch,
+}
+
+#[derive(Clone, Copy)]
+struct NodeState {
+    progress: Progress,
+    profile: u32,
+    first_instance: u32,
+    first_dependent: u32,
+    /// The index of the equal node among the results, once that is known.
+    result: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Given,
+    /// For this many reads of unsettled nodes.
+    Waiting(u32),
+    /// Its producer has been chosen.
+    Producing,
+    /// By this instance.
+    Produced(u32),
+    /// Because of this failure, here or upstream.
+    Failed(u32),
+}
+
+/// One task on one node.
+#[derive(Clone, Copy)]
+struct Instance {
+    node: u32,
+    bindings: u32,
+    task: u16,
+    transitions: Transitions,
+    detail: Detail,
+}
+
+/// What an instance produced, or why it did not.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Detail {
+    None,
+    Derivation(u32),
+    /// Of the input with this number.
+    Lacks(u16),
+    Surplus(u16),
+    Unfireable(u16),
+    /// By this task.
+    Outranked(u16),
+    /// A failure of its own node.
+    Failed(u32),
+    /// A failure of something that it reads.
+    Upstream(u32),
+    Cancelled,
+}
+
+/// Why a node has no value, where the cause lies in the node itself.
+struct Failure {
+    node: u32,
+    kind: FailureKind,
+    /// A sentence that names the node.
+    message: String,
+    /// The cause alone, as the reason of the node's tasks.
+    reason: ArcStr,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FailureKind {
+    /// No task fits the graph as it was written.
+    Shape,
+    /// Tasks fit, but none of their conditions hold.
+    Unfireable,
+    Other,
+}
+
+/// Buffers that are kept from one task to the next.
+#[derive(Default)]
+struct Scratch {
+    values: Vec<Value>,
+    bytes: Vec<u8>,
+    digests: key::Digests,
+}
+
+impl Machine {
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    pub fn task_count(&self) -> u64 {
+        self.task_count
+    }
+
+    pub fn copies(&self) -> Option<Arc<Copies>> {
+        self.copies.clone()
+    }
+
+    /// Gives the tasks their ids, from `first` on.
+    pub fn number_tasks(&mut self, first: u64) {
+        self.first_task_id = first;
+    }
+
+    #[inline]
+    pub fn task_id(&self, instance: u32) -> u64 {
+        self.first_task_id + u64::from(instance)
+    }
+
+    #[inline]
+    pub fn task(&self, instance: u32) -> &Arc<CompiledTask> {
+        &self.tasks.tasks[usize::from(self.instances[instance as usize].task)]
+    }
+
+    #[inline]
+    pub fn state(&self, instance: u32) -> TaskState {
+        self.instances[instance as usize].transitions.state()
+    }
+
+    /// Whether every task is in a final state.
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        self.unsettled == 0
+    }
+
+    /// Whether `instance` is Fireable or Computing, and so waits to be reported on.
+    #[inline]
+    pub fn is_active(&self, instance: u32) -> bool {
+        matches!(self.state(instance), TaskState::Fireable | TaskState::Computing)
+    }
+
+    /// The keys of the active instances.
+    pub fn active_keys(&mut self) -> HashSet<Key> {
+        let all = 0..self.instances.len() as u32;
+        let active: Vec<_> = all.filter(|&instance| self.is_active(instance)).collect();
+        active.into_iter().map(|instance| self.key(instance)).collect()
+    }
+
+    /// The node that `instance` is for.
+    #[inline]
+    pub fn output(&self, instance: u32) -> &Record {
+        self.graph.node(self.instances[instance as usize].node)
+    }
+
+    #[inline]
+    fn instances_of(&self, node: u32) -> Range<u32> {
+        let next = self.nodes.get(node as usize + 1);
+        let end = next.map_or(self.instances.len() as u32, |next| next.first_instance);
+        self.nodes[node as usize].first_instance..end
+    }
+
+    #[inline]
+    fn eligible(&self, node: u32) -> impl Iterator<Item = u32> {
+        self.instances_of(node).filter(|&instance| self.state(instance) == TaskState::Eligible)
+    }
+
+    #[inline]
+    fn transition(&mut self, instance: u32, state: TaskState, detail: Detail) {
+        let entry = &mut self.instances[instance as usize];
+        (entry.transitions, entry.detail) = (entry.transitions.then(state), detail);
+        self.counts.add(state);
+        if let Some(log) = &mut self.log {
+            log.push((instance, state));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What a machine tells the outside: events for listeners, and a trace for the history.
+
+use cypherflow_graph::{ArcStr, Record, Value};
+use cypherflow_store::{Content, TaskState, TraceWriter, Transitions, Verdict};
+
+use super::{Detail, Machine, NONE};
+use crate::experience::Ledger;
+
+/// A task has entered a state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// The task's id, as in the Submissions graph and in its node's `taskId`.
+    pub task_id: u64,
+    /// The task's name.
+    pub task: ArcStr,
+    /// The number of its node, counted from 0 in the order of writing.
+    pub node: u32,
+    /// The state that it entered.
+    pub state: TaskState,
+    /// Why, if that is Aborted or NotEligible.
+    pub reason: Option<ArcStr>,
+}
+
+/// How far a listener has read. Events are built from the machine's state as they are asked for, so
+/// a listener may start late or fall behind without missing any or holding the machine up.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct EventCursor {
+    node: u32,
+    /// How many tasks the profiles of earlier nodes rejected.
+    rejected: u64,
+    log: usize,
+}
+
+impl Machine {
+    /// Appends about `limit` further events, or as many as there are.
+    pub fn events(&self, cursor: &mut EventCursor, limit: usize, out: &mut impl Extend<Event>) {
+        let mut events = Vec::new();
+        while events.len() < limit && (cursor.node as usize) < self.nodes.len() {
+            self.first_events(cursor, &mut events);
+        }
+        let log = self.log.as_deref().unwrap_or_default();
+        for &(instance, state) in log[cursor.log..].iter().take(limit.saturating_sub(events.len()))
+        {
+            events.push(self.event_of(instance, state));
+            cursor.log += 1;
+        }
+        out.extend(events);
+    }
+
+    /// The instantiation of the tasks of the cursor's node.
+    fn first_events(&self, cursor: &mut EventCursor, events: &mut Vec<Event>) {
+        let node = cursor.node;
+        for instance in self.instances_of(node) {
+            let states = self.instances[instance as usize].transitions.iter().take(2);
+            events.extend(states.map(|state| self.event_of(instance, state)));
+        }
+        for &(task, input) in &self.profiles[self.nodes[node as usize].profile as usize].rejected {
+            let id = self.first_task_id + self.instances.len() as u64 + cursor.rejected;
+            let event = |state| self.event(id, task, node, state, Detail::Lacks(input));
+            events.extend(REJECTED.iter().map(event));
+            cursor.rejected += 1;
+        }
+        cursor.node += 1;
+    }
+
+    fn event_of(&self, instance: u32, state: TaskState) -> Event {
+        let entry = &self.instances[instance as usize];
+        self.event(self.task_id(instance), entry.task, entry.node, state, entry.detail)
+    }
+
+    fn event(&self, task_id: u64, task: u16, node: u32, state: TaskState, detail: Detail) -> Event {
+        let reason = if state.is_final() { self.reason(task, detail) } else { None };
+        Event {
+            task_id,
+            task: self.tasks.tasks[usize::from(task)].name.clone(),
+            node,
+            state,
+            reason,
+        }
+    }
+
+    fn verdict(&self, task: u16, transitions: Transitions, detail: Detail) -> Verdict {
+        let compiled = &self.tasks.tasks[usize::from(task)];
+        let (name, version) = (compiled.name.clone(), compiled.version.clone());
+        Verdict { name, version, transitions, reason: self.reason(task, detail) }
+    }
+
+    /// The graph and the tasks as they are now, in their compact form.
+    pub fn trace(&self, ledger: &Ledger) -> Vec<u8> {
+        let graph = &self.graph;
+        let nodes = self.nodes.iter().enumerate().map(|(node, state)| {
+            let content = match state.result {
+                // What Experience holds of a fact is its snapshot, which has other labels.
+                result if result != NONE && !self.is_copy(node as u32) => Content::Result(result),
+                _ => content_of(graph.node(node as u32), ledger),
+            };
+            (content, state.profile)
+        });
+        let rejected = |profile: u32| {
+            let verdict = |&(task, input): &_| self.verdict(task, REJECTED, Detail::Lacks(input));
+            self.profiles[profile as usize].rejected.iter().map(verdict).collect()
+        };
+        let rels = (0..graph.rel_count()).map(|rel| (graph.rel(rel), graph.properties_of(rel)));
+        let tasks = self.instances.iter().map(|it| match it.detail {
+            Detail::Derivation(made) => {
+                (it.node, (it.task, it.transitions, Detail::None), Some(made))
+            }
+            detail => (it.node, (it.task, it.transitions, detail), None),
+        });
+        TraceWriter::new(self.first_task_id, nodes.len() + rels.len() + tasks.len())
+            .nodes(nodes, rejected)
+            .rels(rels)
+            .tasks(tasks, |(task, transitions, detail)| self.verdict(task, transitions, detail))
+    }
+}
+
+const REJECTED: Transitions = Transitions::START.then(TaskState::NotEligible);
+
+/// A node that could be large is worth looking for among the results, so that resubmitting it does
+/// not store it again.
+#[inline]
+fn content_of<'a>(record: &'a Record, ledger: &Ledger) -> Content<&'a Record> {
+    let is_small = |value: &Value| match value {
+        Value::String(text) => text.len() <= 64,
+        Value::List(_) | Value::Map(_) => false,
+        _ => true,
+    };
+    let small =
+        record.properties.len() <= 8 && record.properties.iter().all(|it| is_small(&it.value));
+    let found = if small { None } else { ledger.find_node(record) };
+    found.map_or(Content::Own(record), Content::Result)
+}

@@ -1,0 +1,190 @@
+//! How tasks end, and what that means for the nodes that wait for them.
+
+use cypherflow_graph::{Properties, Record, Rel};
+use cypherflow_store::TaskState;
+
+use super::{Detail, Failure, FailureKind, Machine, NONE, Progress, explain::brief};
+use crate::{
+    Output,
+    experience::Recorder,
+    names::{self, KEYS},
+};
+
+/// A result that Experience holds.
+#[derive(Clone)]
+pub(crate) struct Produced {
+    pub derivation: u32,
+    /// The output node's index among the results.
+    pub result: u32,
+    pub record: Record,
+}
+
+impl Machine {
+    #[inline]
+    pub fn start_computing(&mut self, instance: u32) {
+        self.transition(instance, TaskState::Computing, Detail::None);
+    }
+
+    /// Puts a task's `output` on its node and returns what was written there before, or leaves the
+    /// node alone and says what is wrong with the output.
+    #[inline]
+    pub fn apply(&mut self, instance: u32, Output(output): Output) -> Result<Properties, String> {
+        let keys = &*KEYS;
+        names::check_written(&output, |key| keys.owns(key))?;
+        let node = self.instances[instance as usize].node;
+        let written = self.graph.node(node).clone();
+        let properties = merge(&written.properties, output)?;
+
+        self.graph.set_node(node, Record { labels: written.labels, properties });
+        self.nodes[node as usize].progress = Progress::Produced(instance);
+        let task = self.task(instance);
+        let reason = match self.is_computed(task, node) {
+            Ok(true) => return Ok(written.properties),
+            Ok(false) => format!("its output does not satisfy {}", task.spec.computed_when),
+            Err(error) => format!("computed_when: {error}"),
+        };
+        self.graph.set_node(node, written);
+        self.nodes[node as usize].progress = Progress::Producing;
+        Err(reason)
+    }
+
+    /// Hands the output node of `instance` and all that it read to Experience, and returns the
+    /// output's index there.
+    #[inline]
+    pub fn record(&mut self, instance: u32, recorder: &mut Recorder<'_>) -> u32 {
+        for rel in self.rels_read(instance) {
+            let (from, rel_type, to) = self.graph.rel(rel);
+            let (from, to) = (self.result_of(from, recorder), self.result_of(to, recorder));
+            recorder.add_rel(Rel::new(from, rel_type, to, self.graph.properties_of(rel).clone()));
+        }
+        self.result_of(self.instances[instance as usize].node, recorder)
+    }
+
+    #[inline]
+    fn result_of(&mut self, node: u32, recorder: &mut Recorder<'_>) -> u32 {
+        if self.nodes[node as usize].result == NONE {
+            // A copied result has its index from the start, so this copy is of a fact.
+            self.nodes[node as usize].result = match self.is_copy(node) {
+                true => recorder.add_snapshot(self.graph.node(node)),
+                false => recorder.add_node(self.graph.node(node)),
+            };
+        }
+        self.nodes[node as usize].result
+    }
+
+    /// Ends a task whose output has been applied and recorded as `derivation`.
+    #[inline]
+    pub fn computed(&mut self, instance: u32, derivation: u32) {
+        // A task that shared the work of a cancelled submission has not been Computing itself.
+        let computed = self.state(instance) == TaskState::Computing;
+        let state = if computed { TaskState::Computed } else { TaskState::Cached };
+        self.transition(instance, state, Detail::Derivation(derivation));
+        self.active -= 1;
+        self.settle(self.instances[instance as usize].node, Progress::Produced(instance));
+    }
+
+    /// Ends a fireable task whose result was known.
+    #[inline]
+    pub fn cached(&mut self, instance: u32, produced: Produced) {
+        let node = self.instances[instance as usize].node;
+        self.graph.set_node(node, produced.record);
+        self.nodes[node as usize].result = produced.result;
+        self.computed(instance, produced.derivation);
+    }
+
+    /// Ends a task whose computation, its own or one that it shared, failed.
+    pub fn abort(&mut self, instance: u32, reason: &str) {
+        if self.state(instance) == TaskState::Fireable {
+            self.start_computing(instance);
+        }
+        let node = self.instances[instance as usize].node;
+        let failure = self.failures.len() as u32;
+        let message =
+            format!("{} aborted on {}: {reason}", self.task(instance).name, self.describe(node));
+        self.failures.push(Failure {
+            node,
+            kind: FailureKind::Other,
+            message,
+            reason: reason.into(),
+        });
+        self.transition(instance, TaskState::Aborted, Detail::Failed(failure));
+        self.active -= 1;
+        self.settle(node, Progress::Failed(failure));
+    }
+
+    /// Ends every task that has not ended.
+    pub fn cancel(&mut self) {
+        for instance in 0..self.instances.len() as u32 {
+            match self.state(instance) {
+                TaskState::Computing => {
+                    self.transition(instance, TaskState::Aborted, Detail::Cancelled)
+                }
+                state if state.is_final() => {}
+                _ => self.transition(instance, TaskState::NotEligible, Detail::Cancelled),
+            }
+        }
+        self.ready.clear();
+        (self.active, self.unsettled) = (0, 0);
+    }
+
+    /// Fails a node that has no producer yet, unless it has failed already.
+    #[cold]
+    pub(super) fn fail(&mut self, node: u32, kind: FailureKind, what: &str, reason: String) {
+        if matches!(self.nodes[node as usize].progress, Progress::Failed(_)) {
+            return;
+        }
+        let message = format!("{} {what}: {reason}", self.describe(node));
+        self.failures.push(Failure { node, kind, message, reason: reason.into() });
+        let failure = self.failures.len() as u32 - 1;
+        self.give_up(node, failure, Detail::Failed(failure));
+    }
+
+    /// Ends the eligible tasks of a node that will get no value because of `failure`.
+    pub(super) fn give_up(&mut self, node: u32, failure: u32, detail: Detail) {
+        for instance in self.eligible(node).collect::<Vec<_>>() {
+            self.transition(instance, TaskState::NotEligible, detail);
+        }
+        let progress = &mut self.nodes[node as usize].progress;
+        if *progress == Progress::Given {
+            // Nothing waits for it. Its readers find the failure when their producer is chosen.
+            *progress = Progress::Failed(failure);
+        } else {
+            self.settle(node, Progress::Failed(failure));
+        }
+    }
+
+    #[inline]
+    fn settle(&mut self, node: u32, progress: Progress) {
+        self.nodes[node as usize].progress = progress;
+        self.unsettled -= 1;
+        let mut entry = self.nodes[node as usize].first_dependent;
+        while let Some(&(dependent, next)) = self.dependents.get(entry as usize) {
+            if let Progress::Waiting(count) = &mut self.nodes[dependent as usize].progress {
+                *count -= 1;
+                if *count == 0 {
+                    self.ready.push(dependent);
+                }
+            }
+            entry = next;
+        }
+    }
+}
+
+#[inline]
+fn merge(written: &Properties, output: Properties) -> Result<Properties, String> {
+    if written.is_empty() {
+        return Ok(output);
+    }
+    let mut adds = false;
+    for property in output.iter() {
+        match written.get(property.key) {
+            None => adds = true,
+            Some(value) if *value == property.value => {}
+            Some(value) => {
+                let (key, new, old) = (property.key, brief(&property.value), brief(value));
+                return Err(format!("it returned {new} for `{key}`, where {old} was written"));
+            }
+        }
+    }
+    Ok(if adds { written.pairs().chain(output.pairs()).collect() } else { written.clone() })
+}

@@ -1,0 +1,62 @@
+//! The labels and properties that belong to the engine.
+
+use std::sync::LazyLock;
+
+use cypherflow_graph::{Properties, Symbol};
+
+pub(crate) static SNAPSHOT: LazyLock<Symbol> = LazyLock::new(|| "Snapshot".into());
+
+/// The properties that the engine answers for.
+#[derive(Clone, Copy)]
+pub(crate) struct Keys {
+    pub graph_id: Symbol,
+    pub task_id: Symbol,
+    pub derivation: Symbol,
+    /// On relationships only.
+    pub task: Symbol,
+    /// On relationships only.
+    pub version: Symbol,
+}
+
+pub(crate) static KEYS: LazyLock<Keys> = LazyLock::new(|| Keys {
+    graph_id: "graphId".into(),
+    task_id: "taskId".into(),
+    derivation: "derivation".into(),
+    task: "task".into(),
+    version: "version".into(),
+});
+
+impl Keys {
+    /// Whether the engine owns `key` everywhere.
+    #[inline]
+    pub fn owns(&self, key: Symbol) -> bool {
+        key == self.task_id || key == self.graph_id || key == self.derivation
+    }
+
+    /// Whether the engine owns `key` on the relationships of submissions and results.
+    #[inline]
+    pub fn owns_on_rels(&self, key: Symbol) -> bool {
+        self.owns(key) || key == self.task || key == self.version
+    }
+}
+
+/// Refuses properties that belong to the engine.
+#[inline]
+pub(crate) fn check_unowned(
+    properties: &Properties,
+    is_owned: impl Fn(Symbol) -> bool,
+) -> Result<(), String> {
+    properties.iter().find(|property| is_owned(property.key)).map_or(Ok(()), |owned| {
+        Err(format!("the engine sets `{}` here; give the property another name", owned.key))
+    })
+}
+
+/// Checks properties that a submission or a task wrote: plain data, and not the engine's.
+#[inline]
+pub(crate) fn check_written(
+    properties: &Properties,
+    is_owned: impl Fn(Symbol) -> bool,
+) -> Result<(), String> {
+    check_unowned(properties, is_owned)?;
+    properties.check_storable().map_err(|error| error.to_string())
+}

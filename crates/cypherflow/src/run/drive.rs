@@ -1,0 +1,157 @@
+//! The loop that takes fireable tasks from the machine, and looks each up or starts it.
+
+use std::sync::Arc;
+
+use parking_lot::MutexGuard;
+
+use super::{
+    Outcome, Phase, Run, State,
+    flights::{self, Claim, Flight, Ticket, Waiter},
+    lane::{self, Job, Started},
+};
+use crate::{
+    Error,
+    submission::{Built, Work},
+};
+
+/// How many tasks a driver starts before it lets other futures have its thread.
+const TURN: usize = 512;
+
+/// Sees a submission through. Dropping it before the end cancels the submission.
+pub(crate) struct Driver(pub Arc<Run>);
+
+impl Driver {
+    pub async fn drive(self, work: Work) {
+        self.0.offload(work.is_quick(), move |run| run.build(work));
+        self.0.drive(None).await;
+    }
+
+    /// Drives, and returns the outcome.
+    pub async fn outcome(self, work: Work) -> Result<Outcome, Error> {
+        let run = Arc::clone(&self.0);
+        self.drive(work).await;
+        let outcome = run.state.lock().outcome.take();
+        outcome.expect("a driver stops only when there is an outcome")
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+enum Step {
+    Stop,
+    Yield,
+    Wait,
+}
+
+impl Run {
+    fn build(self: &Arc<Self>, work: Work) {
+        let built = work.build(self.site());
+        let mut state = self.state.lock();
+        if state.phase != Phase::Building {
+            return;
+        }
+        match built {
+            Ok(Built::Tasks(mut machine, ending)) => {
+                machine.number_tasks(self.shared.counters.next_tasks(machine.task_count()));
+                (state.phase, state.machine, state.ending) =
+                    (Phase::Running, Some(machine), Some(ending));
+                drop(state);
+                self.notify();
+            }
+            Ok(Built::Recall(recall)) => {
+                drop(state);
+                self.recall(recall);
+            }
+            Err(error) => {
+                state.phase = Phase::Ending;
+                drop(state);
+                self.end_with(error);
+            }
+        }
+    }
+
+    /// `relieving` is the task whose computation holds the thread of an earlier driver. This one
+    /// stops when that returns.
+    pub(super) async fn drive(self: &Arc<Self>, relieving: Option<u32>) {
+        loop {
+            let woken = self.wake.notified();
+            let step = self.span.in_scope(|| self.take_turn(relieving));
+            self.tell_handles();
+            match step {
+                Step::Stop => return,
+                Step::Yield => tokio::task::yield_now().await,
+                Step::Wait => woken.await,
+            }
+        }
+    }
+
+    fn take_turn(self: &Arc<Self>, relieving: Option<u32>) -> Step {
+        let mut state = self.state.lock();
+        for _ in 0..TURN {
+            if relieving.is_some_and(|task| !state.stalls.is_stalled(task)) {
+                return Step::Stop;
+            }
+            let is_running = state.phase == Phase::Running;
+            let Some(machine) = state.machine.as_mut().filter(|_| is_running) else {
+                let is_over = state.outcome.is_some() || (relieving.is_some() && !is_running);
+                return if is_over { Step::Stop } else { Step::Wait };
+            };
+            match machine.next_fireable() {
+                Some(instance) => self.fire(&mut state, instance),
+                None if machine.is_settled() => {
+                    state.phase = Phase::Ending;
+                    let is_quick = state.ending.as_ref().is_some_and(|ending| ending.is_quick);
+                    MutexGuard::unlocked(&mut state, || self.offload(is_quick, Self::end));
+                }
+                None => return Step::Wait,
+            }
+        }
+        Step::Yield
+    }
+
+    /// Finds a fireable task's result, joins the work on it, or starts that work.
+    #[inline]
+    fn fire(self: &Arc<Self>, state: &mut MutexGuard<'_, State>, instance: u32) {
+        let shared = &self.shared;
+        let Some(machine) = state.machine.as_mut() else { return };
+        let flight = Flight { key: machine.key(instance), id: machine.task_id(instance) };
+        let waiter = Waiter { submission: self.id.sequence, instance };
+        match shared.flights.claim(flight, waiter, &shared.ledger) {
+            Claim::Known(produced) => return machine.cached(instance, produced),
+            Claim::Joined => return,
+            Claim::Granted => machine.start_computing(instance),
+        }
+        let inputs = machine.inputs(instance);
+        let span = tracing::debug_span!("compute", task = %inputs.task.name, id = flight.id);
+        if !inputs.task.lane.is_quick() {
+            let job = Job { inputs, ticket: Ticket::new(shared, flight), span };
+            return MutexGuard::unlocked(state, || lane::enqueue(job, &self.runtime));
+        }
+
+        state.stalls.begin(instance);
+        shared.watchdog.watch(shared);
+        let finished =
+            MutexGuard::unlocked(state, || match span.in_scope(|| lane::start(inputs)) {
+                Started::Finished(finished) => Some(finished),
+                Started::Pending(rest) => {
+                    rest.spawn(Ticket::new(shared, flight), span, &self.runtime);
+                    None
+                }
+            });
+        if state.stalls.end(instance) {
+            self.wake.notify_waiters();
+        }
+        let Some(finished) = finished else { return };
+        let Some(machine) = state.waiting(instance) else {
+            // The submission was cancelled meanwhile, but others may be waiting.
+            return MutexGuard::unlocked(state, || flights::land(shared, flight, finished));
+        };
+        if let Some(news) = self.complete(machine, instance, flight, finished) {
+            MutexGuard::unlocked(state, || news.deliver(shared));
+        }
+    }
+}

@@ -1,0 +1,122 @@
+use std::{collections::VecDeque, fmt, sync::Arc};
+
+use cypherflow_store::{Counts, SubmissionId};
+
+use super::{Outcome, Run, State};
+use crate::{Engine, Error, Event, lifecycle::EventCursor};
+
+/// How many events are built under one hold of the submission's lock.
+const EVENT_BATCH: usize = 256;
+
+/// A submission that is running in the background, or has ended.
+///
+/// The submission goes on if its handle is dropped, for as long as the engine lives.
+///
+/// ```
+/// # use cypherflow::{Engine, Spec, TaskState};
+/// # #[tokio::main] async fn main() -> Result<(), cypherflow::Error> {
+/// # let greet = Spec::new("Greet", "(g:Greeting)", "g.text IS NOT NULL").input("name", "(g)")
+/// #     .compute(|inputs| Ok([("text", format!("Hello, {}", inputs.get::<&str>("g", "name")?))]));
+/// # let engine = Engine::builder().task(greet).build()?;
+/// let handle = engine.submit("CREATE (g:Greeting {name: 'Ada'}) RETURN g.text")?;
+/// let (mut events, mut states) = (handle.events(), Vec::new());
+/// while let Some(event) = events.next().await {
+///     states.push(event.state);
+/// }
+/// assert_eq!(states.last(), Some(&TaskState::Computed));
+/// assert_eq!(handle.wait().await?.value::<&str>()?, "Hello, Ada");
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Handle {
+    pub(crate) run: Arc<Run>,
+    /// Keeps the engine open.
+    pub(crate) _engine: Engine,
+}
+
+/// How far a submission has got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// The tasks that have ended.
+    pub counts: Counts,
+    /// How many tasks there are; 0 while the submission's graph is still being built.
+    pub tasks: u64,
+}
+
+impl Handle {
+    /// The submission's id.
+    pub fn id(&self) -> SubmissionId {
+        self.run.id
+    }
+
+    /// Waits for the end. With a data folder, that is once the submission is on disk.
+    ///
+    /// A submission that fails or is cancelled is an [`Outcome`] too. The error is for bad input that
+    /// shows only when the graph is built, such as a missing parameter.
+    pub async fn wait(&self) -> Result<Outcome, Error> {
+        self.when(|state| state.outcome.clone()).await
+    }
+
+    /// Ends the submission. Work that no other submission waits for is dropped; a compute function
+    /// that is holding a thread runs to its end, but is not waited for.
+    pub fn cancel(&self) {
+        self.run.cancel();
+    }
+
+    /// How far the submission has got.
+    pub fn progress(&self) -> Progress {
+        let state = self.run.state.lock();
+        let progress = state
+            .machine
+            .as_ref()
+            .map(|it| Progress { counts: it.counts(), tasks: it.task_count() });
+        progress.unwrap_or_default()
+    }
+
+    /// Every transition of every task, from the first, however late this is called. A slow reader
+    /// does not slow the submission.
+    pub fn events(&self) -> Events {
+        Events { handle: self.clone(), cursor: EventCursor::default(), buffer: VecDeque::new() }
+    }
+
+    async fn when<T>(&self, mut look: impl FnMut(&State) -> Option<T>) -> T {
+        loop {
+            let news = self.run.news.notified();
+            if let Some(found) = look(&self.run.state.lock()) {
+                return found;
+            }
+            news.await;
+        }
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Handle({})", self.id())
+    }
+}
+
+/// A stream of a submission's [`Event`]s.
+#[derive(Debug)]
+pub struct Events {
+    handle: Handle,
+    cursor: EventCursor,
+    buffer: VecDeque<Event>,
+}
+
+impl Events {
+    /// The next event, or `None` when the submission has ended and all have been read. No event is
+    /// lost if the future is dropped.
+    pub async fn next(&mut self) -> Option<Event> {
+        if self.buffer.is_empty() {
+            let fill = |state: &State| {
+                if let Some(machine) = &state.machine {
+                    machine.events(&mut self.cursor, EVENT_BATCH, &mut self.buffer);
+                }
+                (!self.buffer.is_empty() || state.outcome.is_some()).then_some(())
+            };
+            self.handle.when(fill).await;
+        }
+        self.buffer.pop_front()
+    }
+}

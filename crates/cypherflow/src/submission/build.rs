@@ -1,0 +1,219 @@
+//! The two ends of a submission: building its graph, and reading its rows once tasks have run.
+
+use std::sync::{Arc, atomic::AtomicBool};
+
+use cypherflow_graph::{Draft, GraphRead, NodeId};
+use cypherflow_query::{Context, Params, Paused, Query};
+use cypherflow_store::SubmissionId;
+
+use super::{
+    Copies, Prepared, Subgraph,
+    overlay::{Overlay, Own, Reading},
+    prepare::Program,
+    subgraph::Column,
+};
+use crate::{
+    Error, Rows,
+    engine::Shared,
+    experience::{Claims, Versions},
+    lifecycle::Machine,
+};
+
+/// A graph of up to this many elements is quick to instantiate.
+const QUICK_ELEMENTS: u32 = 4096;
+
+/// A submission whose text, if it had any, has been compiled.
+pub(crate) enum Work {
+    Cypher(Prepared, Params),
+    Graph(Box<Subgraph>),
+}
+
+/// What building needs to know of the run.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub shared: &'a Shared,
+    pub id: SubmissionId,
+    pub cancelled: &'a AtomicBool,
+    /// Whether events may be asked for.
+    pub logged: bool,
+}
+
+#[expect(
+    clippy::large_enum_variant,
+    reason = "made once for each submission, and unpacked at once"
+)]
+pub(crate) enum Built {
+    Tasks(Machine, Ending),
+    /// There is nothing to compute.
+    Recall(Recall),
+}
+
+/// A read of Experience in place of a computation.
+pub(crate) struct Recall {
+    query: Query,
+    params: Params,
+    why: &'static str,
+}
+
+/// What is left to do once the tasks have run.
+pub(crate) struct Ending {
+    returns: Returns,
+    params: Params,
+    /// For a `MATCH`, what to read instead if no task turns out to be fireable.
+    fallback: Option<Query>,
+    /// Whether it wrote something that no task is eligible for.
+    is_idle: bool,
+    claims: Claims,
+    pub is_quick: bool,
+}
+
+enum Returns {
+    Columns(Vec<Column>),
+    Cypher(Paused, Reading),
+}
+
+/// A submission's graph, as written.
+struct Written {
+    draft: Draft,
+    copies: Option<Arc<Copies>>,
+    has_created: bool,
+    returns: Returns,
+}
+
+impl Site<'_> {
+    fn context<'a>(&'a self, params: &'a Params) -> Context<'a> {
+        Context { params, limits: self.shared.limits, cancel: Some(self.cancelled) }
+    }
+
+    fn write(&self, query: &Query, params: &Params) -> Result<Written, Error> {
+        let (own, reading) =
+            (Own { graph: Draft::with_capacity(8, 8), copies: None }, Reading::default());
+        let mut overlay = Overlay::new(own, self.shared, &reading);
+        let paused = query.start(&mut overlay, &self.context(params))?;
+        let Overlay { own: Own { graph: draft, copies }, has_created, .. } = overlay;
+        reading.unset.lock().retain(|&(node, key)| draft.node_property(node, key).is_null());
+        Ok(Written { draft, copies, has_created, returns: Returns::Cypher(paused, reading) })
+    }
+}
+
+impl Work {
+    /// Whether [`build`](Self::build) is sure to be short enough for an async thread.
+    pub fn is_quick(&self) -> bool {
+        match self {
+            Self::Cypher(prepared, _) => prepared.0.is_quick,
+            Self::Graph(graph) => {
+                graph.draft.node_count() + graph.draft.rel_count() <= QUICK_ELEMENTS
+            }
+        }
+    }
+
+    pub fn build(self, site: Site<'_>) -> Result<Built, Error> {
+        let (is_quick, tasks) = (self.is_quick(), &site.shared.tasks);
+        let mut pattern = None;
+        let (written, params) = match self {
+            Self::Graph(graph) if graph.has_foreign_key => {
+                return Err(Error::Refused(
+                    "the subgraph was given a node of another subgraph".into(),
+                ));
+            }
+            Self::Graph(graph) => {
+                let Subgraph { draft, columns, .. } = *graph;
+                let (has_created, returns) = (draft.node_count() > 0, Returns::Columns(columns));
+                (Written { draft, copies: None, has_created, returns }, Params::default())
+            }
+            Self::Cypher(prepared, _) if !Arc::ptr_eq(&prepared.0.tasks, tasks) => {
+                return Err(Error::Refused("the statement was prepared by another engine".into()));
+            }
+            Self::Cypher(prepared, params) => match &prepared.0.program {
+                Program::Recall { query, why } => {
+                    return Ok(Built::Recall(Recall { query: query.clone(), params, why }));
+                }
+                Program::Write(query) => (site.write(query, &params)?, params),
+                Program::AnswerOrCompute { write, computed, recall } => {
+                    pattern = Some((computed.clone(), recall.clone()));
+                    (site.write(write, &params)?, params)
+                }
+            },
+        };
+
+        let Written { draft, copies, has_created, returns } = written;
+        let machine = Machine::new(tasks, site.id, draft, copies, site.logged)?;
+        let is_idle = has_created && !machine.has_eligible_task();
+        let fallback = match pattern {
+            Some((computed, query)) if is_idle || !machine.is_well_formed(&computed) => {
+                let why = "no task fits the pattern as it is written";
+                return Ok(Built::Recall(Recall { query, params, why }));
+            }
+            pattern => pattern.map(|(_, recall)| recall),
+        };
+        let labels = machine.written_labels().filter(|_| !is_idle);
+        let claims = site.shared.kinds.claim_for_results(labels)?;
+        Ok(Built::Tasks(machine, Ending { returns, params, fallback, is_idle, claims, is_quick }))
+    }
+}
+
+impl Recall {
+    /// The rows, and the notice that goes with them.
+    pub fn read(self, site: Site<'_>) -> Result<(Rows, String), Error> {
+        let experience = site.shared.experience(Versions::Current);
+        let rows = self.query.read(&experience, &site.context(&self.params))?;
+        Ok((rows.into(), format!("answered from Experience, without computing: {}", self.why)))
+    }
+}
+
+impl Ending {
+    /// The read that answers a `MATCH` whose nodes failed only on their tasks' conditions.
+    pub fn take_recall(&mut self, machine: &Machine) -> Option<Recall> {
+        let query = self.fallback.take().filter(|_| machine.failed_on_conditions_only())?;
+        let why = "the pattern does not give a task all that it needs";
+        Some(Recall { query, params: std::mem::take(&mut self.params), why })
+    }
+
+    /// Keeps the submission's labels for results, if it may have recorded any.
+    pub fn settle_claims(&mut self, machine: &Machine) {
+        if machine.counts().computed + machine.counts().cached > 0 {
+            self.claims.keep();
+        }
+    }
+
+    /// The rows of a settled submission, and why it failed.
+    pub fn read(self, machine: &Machine, site: Site<'_>) -> (Rows, Vec<String>) {
+        let (graph, mut errors) = (machine.settled(&site.shared.ledger), machine.errors());
+        if self.is_idle {
+            errors.push(
+                "no task is eligible for what it creates; facts are stored with `query`".into(),
+            );
+        }
+        let rows = match self.returns {
+            Returns::Columns(columns) => {
+                let cell = |it: &Column| {
+                    graph.node_property(NodeId::new(Draft::SPACE, it.node), it.property)
+                };
+                let row = (!columns.is_empty()).then(|| columns.iter().map(cell).collect());
+                Rows::new(
+                    columns.into_iter().map(|column| column.name).collect(),
+                    Vec::from_iter(row),
+                )
+            }
+            Returns::Cypher(paused, mut reading) => {
+                let unset = std::mem::take(reading.unset.get_mut()).into_iter();
+                if let Some((node, key)) =
+                    unset.filter(|&(node, key)| !graph.node_property(node, key).is_null()).min()
+                {
+                    errors.push(format!(
+                        "`{key}` of node {} was read before it was computed; only the clauses after \
+                         the last write see computed values",
+                        node.index()
+                    ));
+                }
+                let overlay =
+                    Overlay::new(Own { graph, copies: machine.copies() }, site.shared, &reading);
+                let rows = paused.finish(&overlay, &site.context(&self.params));
+                rows.map(Rows::from)
+                    .map_err(|error| errors.push(error.to_string()))
+                    .unwrap_or_default()
+            }
+        };
+        (rows, errors)
+    }
+}

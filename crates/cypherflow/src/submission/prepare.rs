@@ -1,0 +1,173 @@
+//! Deciding what a Cypher statement means as a submission, and compiling it.
+
+use std::{fmt, sync::Arc};
+
+use cypherflow_cypher::ast::{
+    self, Clause, ClauseKind, Mode, Statement, StatementKind,
+    visit::{self, Visitor},
+};
+use cypherflow_graph::ArcStr;
+use cypherflow_query::{Params, Procedures, Query};
+
+use super::{Submission, copying, pattern, recall};
+use crate::{Error, syntax, task::TaskSet};
+
+/// A Cypher submission that has been parsed, checked and planned by
+/// [`Engine::prepare`](crate::Engine::prepare), for that engine.
+#[derive(Clone)]
+pub struct Prepared(pub(super) Arc<Compiled>);
+
+pub(super) struct Compiled {
+    pub text: ArcStr,
+    pub program: Program,
+    /// Whether the work of building its graph and rows is bounded by its short text.
+    pub is_quick: bool,
+    pub tasks: Arc<TaskSet>,
+}
+
+pub(super) enum Program {
+    /// Its writes build the graph.
+    Write(Query),
+    /// `write` builds the graph of a `MATCH`, whose nodes `computed` each need a task.
+    AnswerOrCompute { write: Query, computed: Vec<u32>, recall: Query },
+    /// It reads Experience, for this reason.
+    Recall { query: Query, why: &'static str },
+}
+
+impl Prepared {
+    /// A submission of this statement with these parameters.
+    pub fn with(&self, params: impl Into<Params>) -> Submission {
+        Submission::from(self).params(params)
+    }
+
+    pub(crate) fn text(&self) -> &ArcStr {
+        &self.0.text
+    }
+
+    pub(crate) fn parse(
+        text: &str,
+        tasks: &Arc<TaskSet>,
+        procedures: &Procedures,
+    ) -> Result<Self, Error> {
+        let statement =
+            cypherflow_cypher::parse(text).map_err(|mistake| Error::syntax(mistake, text))?;
+        Self::new(statement, text, tasks, procedures)
+    }
+
+    /// `text` is what the statement was parsed from, or empty.
+    pub(crate) fn new(
+        statement: Statement,
+        text: &str,
+        tasks: &Arc<TaskSet>,
+        procedures: &Procedures,
+    ) -> Result<Self, Error> {
+        cypherflow_cypher::check(&statement).map_err(|mistake| Error::syntax(mistake, text))?;
+        let Statement { mode, kind: StatementKind::Query(mut query), span } = statement else {
+            return Err(Error::Refused("indexes and constraints are managed with `query`".into()));
+        };
+        let mut survey = Survey::default();
+        survey.query(&query);
+        let compile = |query: ast::Query| {
+            let statement = Statement { mode, kind: StatementKind::Query(query), span };
+            Query::from_ast(statement, Some(text).filter(|text| !text.is_empty()), procedures)
+        };
+
+        let (program, is_quick) = if query.writes() {
+            survey.check_writes(mode)?;
+            copying::copy_matched_relationships(&mut query);
+            (Program::Write(compile(query)?), survey.is_quick())
+        } else {
+            let written = match mode {
+                Mode::Run => pattern::as_writes(&query, tasks),
+                _ => Err("EXPLAIN and PROFILE describe reads"),
+            };
+            recall::keep_derivations_apart(&mut query);
+            let recall = compile(query)?;
+            match written {
+                Err(why) => (Program::Recall { query: recall, why }, false),
+                Ok((write, computed)) => {
+                    let mut survey = Survey::default();
+                    survey.query(&write);
+                    (
+                        Program::AnswerOrCompute { write: compile(write)?, computed, recall },
+                        survey.is_quick(),
+                    )
+                }
+            }
+        };
+        Ok(Self(Arc::new(Compiled {
+            text: text.into(),
+            program,
+            is_quick,
+            tasks: Arc::clone(tasks),
+        })))
+    }
+}
+
+impl fmt::Debug for Prepared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Prepared").field(&self.0.text).finish()
+    }
+}
+
+/// What kinds of thing a statement does.
+#[derive(Default)]
+struct Survey {
+    creates: bool,
+    deletes: bool,
+    /// Whether it searches or loops, and so may take any time.
+    is_unbounded: bool,
+    size: usize,
+}
+
+impl Survey {
+    fn is_quick(&self) -> bool {
+        !self.is_unbounded && self.size < 1000
+    }
+
+    fn check_writes(&self, mode: Mode) -> Result<(), Error> {
+        let why = if self.deletes {
+            "a submission cannot delete; facts are deleted with `query`"
+        } else if !self.creates {
+            "a submission that writes needs CREATE or MERGE; facts are changed with `query`"
+        } else if mode != Mode::Run {
+            "EXPLAIN and PROFILE do not apply to a submission that writes"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Refused(why.into()))
+    }
+}
+
+impl<'a> Visitor<'a> for Survey {
+    fn clause(&mut self, clause: &'a Clause) {
+        match clause.kind {
+            ClauseKind::Create(_) | ClauseKind::Merge(_) => self.creates = true,
+            ClauseKind::Delete { .. } => self.deletes = true,
+            ClauseKind::Set(_)
+            | ClauseKind::Remove(_)
+            | ClauseKind::With { .. }
+            | ClauseKind::Return(_) => {}
+            _ => self.is_unbounded = true,
+        }
+        visit::walk_clause(self, clause);
+    }
+
+    fn node(&mut self, node: &'a ast::NodePattern) {
+        self.size += 1;
+        visit::walk_node(self, node);
+    }
+
+    fn expr(&mut self, expr: &'a ast::Expr) {
+        self.size += 1;
+        self.is_unbounded |= syntax::is_search(expr)
+            || matches!(
+                expr.kind,
+                ast::ExprKind::ListComprehension(_)
+                    | ast::ExprKind::Quantified { .. }
+                    | ast::ExprKind::Reduce(_)
+                    | ast::ExprKind::Function { function: ast::Function::Range, .. }
+            );
+        visit::walk_expr(self, expr);
+    }
+}

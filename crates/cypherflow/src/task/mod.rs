@@ -1,0 +1,112 @@
+//! Tasks: how users declare them, and what the engine compiles them into.
+
+mod compile;
+mod conditions;
+mod inputs;
+mod output;
+mod profile;
+mod spec;
+mod version;
+
+use std::{pin::Pin, sync::Arc};
+
+use async_trait::async_trait;
+pub(crate) use compile::{CompiledInput, CompiledTask};
+pub(crate) use inputs::Element;
+pub use inputs::{InputError, Inputs, Match};
+pub use output::Output;
+pub(crate) use profile::{Profile, Signature, TaskSet};
+pub use spec::{Cardinality, Input, Spec};
+
+/// Why a compute function failed. Any error converts into it with `?`, and text with `.into()`.
+pub type TaskError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A computation that completes a node from the nodes around it.
+///
+/// The result must depend on the [`Inputs`] and the [`Spec`] alone, because it is cached under
+/// those. For a task with no state of its own, [`Spec::compute`] takes a closure instead.
+///
+/// ```
+/// use cypherflow::{Inputs, Output, Spec, Task, TaskError, async_trait};
+///
+/// struct Scale(i64);
+///
+/// #[async_trait]
+/// impl Task for Scale {
+///     fn spec(&self) -> Spec {
+///         Spec::new("Scale", "(out:Scaled)", "out.value IS NOT NULL")
+///             .input("source", "(n:Number)-[r:SCALED_TO]->(out)")
+///             .config(self.0)
+///     }
+///
+///     async fn compute(&self, inputs: Inputs) -> Result<Output, TaskError> {
+///         Ok([("value", self.0 * inputs.get::<i64>("n", "value")?)].into())
+///     }
+/// }
+///
+/// let engine = cypherflow::Engine::builder().task(Scale(3)).build()?;
+/// # Ok::<(), cypherflow::Error>(())
+/// ```
+#[async_trait]
+pub trait Task: Send + Sync + 'static {
+    /// The task's name, version and patterns. Called once, when the engine is built.
+    fn spec(&self) -> Spec;
+
+    /// Works out the properties to add to the output node. An error or a panic aborts the task.
+    async fn compute(&self, inputs: Inputs) -> Result<Output, TaskError>;
+}
+
+pub(crate) type Computed = Result<Output, TaskError>;
+pub(crate) type Computation = Pin<Box<dyn Future<Output = Computed> + Send>>;
+
+pub(crate) enum Compute {
+    /// Needs no future, and so no allocation.
+    Plain(Box<dyn Fn(&Inputs) -> Computed + Send + Sync>),
+    Async(Box<dyn Fn(Inputs) -> Computation + Send + Sync>),
+}
+
+/// A task that is ready to be registered: any [`Task`], or a [`Spec`] with a closure.
+pub struct AnyTask {
+    spec: Spec,
+    compute: Compute,
+}
+
+impl<T: Task> From<T> for AnyTask {
+    fn from(task: T) -> Self {
+        let task = Arc::new(task);
+        task.spec().compute_async(move |inputs| {
+            let task = Arc::clone(&task);
+            async move { task.compute(inputs).await }
+        })
+    }
+}
+
+impl Spec {
+    /// Makes a task of this spec and a closure.
+    ///
+    /// The closure may use the processor for as long as it likes: slow calls run on their own
+    /// threads, one for each core. If it waits instead, mark the spec [`blocking`](Self::blocking).
+    pub fn compute<O: Into<Output>>(
+        self,
+        compute: impl Fn(&Inputs) -> Result<O, TaskError> + Send + Sync + 'static,
+    ) -> AnyTask {
+        let compute = Compute::Plain(Box::new(move |inputs| compute(inputs).map(Into::into)));
+        AnyTask { spec: self, compute }
+    }
+
+    /// Makes a task of this spec and a closure that returns a future.
+    pub fn compute_async<O, F>(
+        self,
+        compute: impl Fn(Inputs) -> F + Send + Sync + 'static,
+    ) -> AnyTask
+    where
+        O: Into<Output>,
+        F: Future<Output = Result<O, TaskError>> + Send + 'static,
+    {
+        let compute = Compute::Async(Box::new(move |inputs| {
+            let future = compute(inputs);
+            Box::pin(async move { future.await.map(Into::into) })
+        }));
+        AnyTask { spec: self, compute }
+    }
+}
