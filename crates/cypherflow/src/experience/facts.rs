@@ -46,13 +46,13 @@ impl Facts {
         save: impl FnOnce(&Arc<Graph>, Changes) -> S,
     ) -> Result<(T, S), E> {
         let mut head = self.head.lock();
-        let transaction = Arc::make_mut(&mut head).begin();
-        let mut writer =
-            FactWriter { transaction, results, kinds: &self.kinds, labels_changed: false };
-        let written = statement(&mut writer);
-        let FactWriter { transaction, labels_changed, .. } = writer;
-        let committed =
-            written.and_then(|value| Ok((value, transaction.commit().map_err(Error::from)?)));
+        let (committed, labels_changed) = {
+            let transaction = Arc::make_mut(&mut head).begin();
+            let mut writer = FactWriter { transaction, results, kinds: &self.kinds, labels_changed: false };
+            let written = statement(&mut writer);
+            let commit = |value| Ok((value, writer.transaction.commit().map_err(Error::from)?));
+            (written.and_then(commit), writer.labels_changed)
+        };
         if labels_changed {
             self.release_labels(&head);
         }

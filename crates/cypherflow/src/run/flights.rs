@@ -132,7 +132,10 @@ impl Drop for Ticket {
 pub(super) fn land(shared: &Shared, flight: Flight, finished: Finished) {
     // A waiter that is no longer active has left the flight too, so each turn finds another.
     while let Some(waiter) = shared.flights.first_waiter(flight) {
-        let Some(run) = shared.run(waiter.submission) else { continue };
+        let Some(run) = shared.run(waiter.submission) else {
+            shared.flights.leave(flight.key, waiter.submission);
+            continue;
+        };
         let mut state = run.state.lock();
         let Some(machine) = state.waiting(waiter.instance) else { continue };
         let news = run.complete(machine, waiter.instance, flight, finished);

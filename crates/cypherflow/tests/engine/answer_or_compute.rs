@@ -1,0 +1,132 @@
+//! `MATCH … RETURN` as a submission.
+
+use cypherflow::{Engine, Input, Spec, Submission};
+
+use crate::support::*;
+
+const SUM: &str = "(:Number {value: 2})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4})";
+
+/// The rows of a read that must be answered from Experience.
+async fn recalled(engine: &Engine, text: &str) -> String {
+    let outcome = run(engine, text).await;
+    assert!(outcome.notice().is_some_and(|notice| notice.contains("from Experience")), "{outcome:?}");
+    show(outcome.success().unwrap())
+}
+
+#[tokio::test]
+async fn a_well_formed_pattern_is_computed_then_cached() {
+    let (engine, runs) = calculator();
+    let forms = [
+        format!("MATCH {SUM} RETURN s.value"),
+        "MATCH (a:Number)-[:AUGEND]->(s:Number), (s)<-[:ADDEND]-(b:Number) WHERE a.value = 1 + 1 AND (4 = b.value AND true) RETURN s.value".into(),
+        "MATCH (a:Number WHERE a.value = 2)-[:AUGEND]->(s) MATCH (:Number {value: $four})-[:ADDEND]->(s:Number) RETURN s.value".into(),
+    ];
+    for text in forms {
+        let outcome = run(&engine, Submission::cypher(text).param("four", 4)).await;
+        assert_eq!((outcome.value::<i64>().unwrap(), outcome.notice()), (6, None));
+    }
+    assert_eq!(runs.take(), 1);
+    let star = "MATCH p = (:Number {value: 2})-[r:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN *";
+    assert_eq!(run(&engine, star).await.rows().columns(), ["p", "r", "s"]);
+    assert_eq!(answer(&engine, star.replace('*', "length(p), r.task")).await, "2, 'Add'");
+}
+
+#[tokio::test]
+async fn computed_properties_filter_and_others_are_parameters() {
+    let (engine, _) = calculator();
+    for (value, expected) in [(6, "6"), (7, "")] {
+        let inline = SUM.replace("s:Number", &format!("s:Number {{value: {value}}}"));
+        assert_eq!(answer(&engine, format!("MATCH {inline} RETURN s.value")).await, expected);
+        let filter = format!("MATCH {SUM} WHERE s.value = {value} RETURN s.value");
+        assert_eq!(answer(&engine, filter).await, expected);
+    }
+    let with_unit = SUM.replace("s:Number", "s:Number {unit: 'm'}");
+    assert_eq!(answer(&engine, format!("MATCH {with_unit} RETURN s")).await, "(:Number {unit: 'm', value: 6})");
+}
+
+#[tokio::test]
+async fn other_reads_are_answered_from_experience() {
+    let (engine, runs) = calculator();
+    answer(&engine, sum(2, 4)).await;
+    runs.take();
+    let reads = [
+        ("MATCH (:Number {value: 2})-[:AUGEND]->(s:Number) RETURN s.value", "6"),
+        ("MATCH (a:Number)-[:AUGEND]->(:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN a.value", "2"),
+        ("MATCH (:Number {value: 2})-[*]->(s) RETURN s.value", "6"),
+        ("MATCH (:Number {value: 6})-[:ADDEND]-(b) RETURN b.value", "4"),
+        ("MATCH (n:Number {value: 6}) RETURN n.value", "6"),
+        ("MATCH (n:Number {value: 99}) RETURN n.value", ""),
+        ("MATCH (n:Number {value: null})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN s", ""),
+        ("OPTIONAL MATCH (:Number {value: 9})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN s", "null"),
+        ("RETURN 1 + 1", "2"),
+    ];
+    for (text, expected) in reads {
+        assert_eq!(recalled(&engine, text).await, expected, "{text}");
+    }
+    assert_eq!(runs.take(), 0);
+}
+
+#[tokio::test]
+async fn a_pattern_that_fails_only_on_a_condition_is_answered_from_experience() {
+    let input = Input::one("(a:Given)-[r:IN]->(out)").fireable_when("r.by IS NOT NULL");
+    let spec = Spec::new("Move", "(out:Moved)", "out.value IS NOT NULL").input("move", input);
+    let engine = engine([spec.compute(|it| Ok([("value", it.get::<i64>("a", "value")? + it.get::<i64>("r", "by")?)]))]);
+    let open = "MATCH (:Given {value: 1})-[r:IN]->(o:Moved) RETURN o.value";
+    assert_eq!(recalled(&engine, open).await, "");
+    assert_eq!(answer(&engine, open.replace("[r:IN]", "[r:IN {by: 2}]")).await, "3");
+    assert_eq!(answer(&engine, open.replace("RETURN", "WHERE r.by = 5 RETURN")).await, "6");
+    assert_eq!(recalled(&engine, &format!("{open} ORDER BY o.value")).await, "3; 6");
+}
+
+#[tokio::test]
+async fn a_computation_that_aborts_fails_the_read() {
+    let text = "MATCH (:Number {value: 1})-[:DIVIDEND]->(q:Number)<-[:DIVISOR]-(:Number {value: 0}) RETURN q.value";
+    assert_mentions(&failure(&calculator().0, text).await, &["Divide aborted"]);
+}
+
+#[tokio::test]
+async fn a_read_never_pairs_the_inputs_of_two_computations() {
+    let (engine, _) = calculator();
+    answer(&engine, sum(1, 4)).await;
+    answer(&engine, sum(2, 3)).await;
+    let pairs = [
+        "MATCH (a)-[:AUGEND]->()<-[:ADDEND]-(b)",
+        "MATCH (a)-[:AUGEND]->(s), (b)-[:ADDEND]->(s)",
+        "MATCH (a)-[:AUGEND]->(s) MATCH (b)-[:ADDEND]->(s)",
+        "MATCH (a)-[:AUGEND]->(s) WITH a, s AS t OPTIONAL MATCH (b)-[:ADDEND]->(t)",
+        "MATCH (a)-[:AUGEND]->(s) WITH * MATCH (s)<-[:ADDEND*1..2]-(b)",
+        "MATCH (a)-[:AUGEND]->(s), (b:Number) WHERE (b)-[:ADDEND]->(s)",
+        "MATCH (a)-[:AUGEND]->(s), (b:Number) WHERE EXISTS { MATCH (b)-[:ADDEND]->(s) }",
+        "MATCH (a)-[:AUGEND]->(s) UNWIND [(x)-[:ADDEND]->(s) | x] AS b",
+        "MATCH (a)-[:AUGEND]->(s) CALL (s) { MATCH (b)-[:ADDEND]->(s) RETURN b }",
+        "MATCH (a)-[:AUGEND]->(s) CALL { WITH s MATCH (b)-[:ADDEND]->(s) RETURN b }",
+    ];
+    for start in pairs {
+        let text = format!("{start} RETURN a.value, b.value ORDER BY a.value, b.value");
+        assert_eq!(recalled(&engine, &text).await, "1, 4; 2, 3", "{start}");
+        assert_eq!(query(&engine, &text), "1, 3; 1, 4; 2, 3; 2, 4", "`query` is plain Cypher");
+    }
+    query(&engine, "CREATE (:person {n: 1})-[:LIKES]->(:film)<-[:LIKES]-(:person {n: 2})");
+    assert_eq!(recalled(&engine, "MATCH (a:person)-->()<--(b) RETURN count(*)").await, "2");
+}
+
+#[tokio::test]
+async fn submissions_see_current_versions_only() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = |version| {
+        Engine::builder().tasks(Runs::default().arithmetic(version)).data_folder(folder.path()).build().unwrap()
+    };
+    answer(&open("1"), sum(1, 2)).await;
+    let engine = open("2");
+    answer(&engine, sum(1, 10)).await;
+    let (nodes, rels) = ("MATCH (n) RETURN n.value ORDER BY n.value", "MATCH (:Number {value: 1})-[r]->(s) RETURN s.value, r.version ORDER BY s.value");
+    assert_eq!(recalled(&engine, nodes).await, "1; 10; 11");
+    assert_eq!(recalled(&engine, rels).await, "11, '2'");
+    assert_eq!(recalled(&engine, "MATCH (n:Number {value: 3}) RETURN n").await, "");
+    assert_eq!(query(&engine, nodes), "1; 2; 3; 10; 11");
+    assert_eq!(query(&engine, rels), "3, '1'; 11, '2'");
+    let copy = "MATCH (n:Number {value: 3}) CREATE (n)-[:AUGEND]->(s:Number)<-[:ADDEND]-(n) RETURN s.value";
+    assert_eq!(answer(&engine, copy).await, "");
+    drop(engine);
+    assert_eq!(recalled(&open("1"), nodes).await, "1; 2; 3");
+}

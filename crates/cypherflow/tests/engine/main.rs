@@ -1,0 +1,18 @@
+//! The engine's behaviour, through its public API. A broken cache still answers, so these tests also
+//! assert what ran.
+
+mod answer_or_compute;
+mod cache;
+mod facts;
+mod failures;
+mod history;
+mod inputs;
+mod keys;
+mod lifecycle;
+mod model;
+mod scale;
+mod scheduling;
+mod sharing;
+mod specs;
+mod submitting;
+mod support;
