@@ -26,6 +26,12 @@ pub trait GraphRead {
         out.extend(nodes.iter().map(|&node| self.node_property(node, key)));
     }
 
+    /// A quicker [`node_properties`](Self::node_properties), for a graph that can tell cheaply that
+    /// all the values are integers. Otherwise it returns false and appends nothing.
+    fn node_integers(&self, _nodes: &[NodeId], _key: Symbol, _out: &mut Vec<i64>) -> bool {
+        false
+    }
+
     /// A relationship's type and nodes, or `None` if it has been deleted.
     fn ends(&self, rel: RelId) -> Option<Ends>;
 
@@ -76,6 +82,13 @@ pub trait GraphRead {
     /// The nodes with `label` whose property `key` equals `value`, by Cypher's `=`.
     fn seek(&self, label: Option<Symbol>, key: Symbol, value: &Value, out: &mut Vec<NodeId>) {
         seek_by_scan(self, label, key, value, out);
+    }
+
+    /// About how many nodes [`seek`](Self::seek) would find. For planning only.
+    fn estimate_seek(&self, label: Option<Symbol>, key: Symbol, value: &Value) -> usize {
+        let mut found = Vec::new();
+        self.seek(label, key, value, &mut found);
+        found.len()
     }
 
     /// About how many nodes have `label` (or how many there are). For planning only.

@@ -1,0 +1,52 @@
+use std::{sync::atomic::AtomicBool, time::Duration};
+
+use crate::Params;
+
+/// What one run of a statement is given, besides the graph.
+#[derive(Clone, Copy, Debug)]
+pub struct Context<'a> {
+    /// The values of its parameters.
+    pub params: &'a Params,
+    /// What it may use.
+    pub limits: Limits,
+    /// Another thread sets this to stop it.
+    pub cancel: Option<&'a AtomicBool>,
+}
+
+impl<'a> Context<'a> {
+    /// These parameters, the default limits and no way to cancel.
+    #[inline]
+    pub const fn new(params: &'a Params) -> Self {
+        Self { params, limits: Limits::DEFAULT, cancel: None }
+    }
+}
+
+impl Default for Context<'_> {
+    #[inline]
+    fn default() -> Self {
+        static NONE: Params = Params::new();
+        Self::new(&NONE)
+    }
+}
+
+/// What one run of a statement may use. The defaults are five minutes and 2 GiB.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// How long it may run. The clock starts after its first few hundred steps.
+    pub time: Duration,
+    /// About how many bytes its values, rows and writes may take.
+    pub memory: usize,
+}
+
+impl Limits {
+    const DEFAULT: Self = Self { time: Duration::from_secs(300), memory: 2 << 30 };
+
+    /// No limits.
+    pub const NONE: Self = Self { time: Duration::MAX, memory: usize::MAX };
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
