@@ -72,3 +72,9 @@ pub use task::{
 fn random() -> u64 {
     std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
 }
+
+/// Runs the Rust examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tasks.md")]
+#[doc = include_str!("../../../docs/submitting.md")]
+struct Manual;

@@ -2,7 +2,7 @@
 
 use cypherflow_cypher::ast::{
     ComparisonOp, Expr, ExprKind, LogicalOp, Name, NodePattern, Path, Projection, ProjectionItem,
-    RelationshipPattern, UnaryOp,
+    RelationshipPattern, UnaryOp, is_hidden,
     visit::{self, Visitor},
 };
 
@@ -136,11 +136,18 @@ pub(crate) fn can_carry(projection: &Projection) -> bool {
     !projection.distinct && !projection.items.iter().any(|item| item.expr.has_aggregate())
 }
 
-/// Makes `WITH projection` keep `variable` under a new name.
+/// Makes `WITH projection` keep `variable`, and returns the hidden name that it has afterwards.
 pub(crate) fn carry(projection: &mut Projection, variable: Name, namer: &mut Namer) -> Name {
-    let alias = namer.name(&mut None);
-    projection.items.push(ProjectionItem::aliased(Expr::variable(variable), alias.clone()));
-    alias
+    let alias = (!is_hidden(variable.as_str())).then(|| namer.name(&mut None));
+    let name = alias.clone().unwrap_or_else(|| variable.clone());
+    if !projection.items.iter().any(|item| item.name() == name.as_str()) {
+        projection.items.push(ProjectionItem {
+            expr: Expr::variable(variable),
+            alias,
+            text: String::new(),
+        });
+    }
+    name
 }
 
 /// The text of a variable, or nothing for an anonymous element.

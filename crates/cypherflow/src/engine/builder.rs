@@ -1,6 +1,5 @@
 use std::{path::PathBuf, sync::Arc};
 
-use cypherflow_graph::ArcStr;
 use cypherflow_query::Limits;
 use cypherflow_store::{Contents, Store};
 
@@ -22,7 +21,7 @@ use crate::{
 #[must_use]
 pub struct EngineBuilder {
     tasks: Vec<AnyTask>,
-    parsers: Vec<(ArcStr, Box<dyn ExpressionParser>)>,
+    parsers: Vec<Box<dyn ExpressionParser>>,
     folder: Option<PathBuf>,
     retention: Retention,
     limits: Limits,
@@ -42,7 +41,7 @@ impl EngineBuilder {
 
     /// Registers a parser. The first becomes the default, in place of `cypher`.
     pub fn parser(mut self, parser: impl ExpressionParser) -> Self {
-        self.parsers.push((parser.name().into(), Box::new(parser)));
+        self.parsers.push(Box::new(parser));
         self
     }
 
@@ -67,8 +66,8 @@ impl EngineBuilder {
 
     /// Checks the specs and reads the data folder.
     pub fn build(self) -> Result<Engine, Error> {
-        for (at, (name, _)) in self.parsers.iter().enumerate() {
-            if *name == CYPHER || self.parsers[..at].iter().any(|earlier| earlier.0 == *name) {
+        for (at, name) in self.parsers.iter().map(|parser| parser.name()).enumerate() {
+            if name == CYPHER || self.parsers[..at].iter().any(|earlier| earlier.name() == name) {
                 return Err(Error::Refused(format!("there is already a parser named `{name}`")));
             }
         }

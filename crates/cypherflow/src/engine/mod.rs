@@ -31,7 +31,7 @@ pub struct Engine(Arc<Owner>);
 struct Owner {
     shared: Arc<Shared>,
     /// The first is the default.
-    parsers: Vec<(ArcStr, Box<dyn ExpressionParser>)>,
+    parsers: Vec<Box<dyn ExpressionParser>>,
 }
 
 impl Engine {
@@ -72,6 +72,12 @@ impl Engine {
             .is_some()
     }
 
+    /// Does now what dropping the last clone would do: cancels running submissions, then flushes and
+    /// unlocks the data folder. With a data folder, later submissions and writes fail.
+    pub fn close(&self) {
+        self.0.shared.close();
+    }
+
     /// The specs of the engine's tasks, in the order of registration.
     pub fn tasks(&self) -> impl ExactSizeIterator<Item = &Spec> {
         self.0.shared.tasks.tasks.iter().map(|task| &task.spec)
@@ -79,14 +85,14 @@ impl Engine {
 
     /// The names of the engine's parsers. The first is the default, and `cypher` is the last.
     pub fn parsers(&self) -> impl Iterator<Item = &str> {
-        self.0.parsers.iter().map(|(name, _)| name.as_str()).chain(["cypher"])
+        self.0.parsers.iter().map(|parser| parser.name()).chain(["cypher"])
     }
 
     fn start(&self, submission: Submission, is_watched: bool) -> Result<(Driver, Work), Error> {
         let Submission { source, params } = submission;
         let (expression, parser, submission) = match source {
             Source::Text { parser, text }
-                if let Some((name, parser)) = self.parser(parser.as_deref())? =>
+                if let Some(parser) = self.parser(parser.as_deref())? =>
             {
                 let mut parsed =
                     parser.parse(&text).map_err(|error| Error::Syntax(error.render(&text)))?;
@@ -96,7 +102,7 @@ impl Engine {
                         parsed = parsed.param(name.to_owned(), value);
                     }
                 }
-                (text, name.clone(), parsed)
+                (text, parser.name().into(), parsed)
             }
             source => {
                 let (expression, parser) = match &source {
@@ -113,17 +119,15 @@ impl Engine {
     }
 
     /// The parser with this name, or the default one; `None` if that is Cypher.
-    fn parser(
-        &self,
-        name: Option<&str>,
-    ) -> Result<Option<&(ArcStr, Box<dyn ExpressionParser>)>, Error> {
-        let found = self.0.parsers.iter().find(|known| name.is_none_or(|name| known.0 == name));
+    fn parser(&self, name: Option<&str>) -> Result<Option<&dyn ExpressionParser>, Error> {
+        let found =
+            self.0.parsers.iter().find(|known| name.is_none_or(|name| known.name() == name));
         match name {
             Some(name) if found.is_none() && name != CYPHER => {
                 let known = Vec::from_iter(self.parsers()).join(", ");
                 Err(Error::Refused(format!("there is no parser `{name}`; there are: {known}")))
             }
-            _ => Ok(found),
+            _ => Ok(found.map(Box::as_ref)),
         }
     }
 
@@ -148,7 +152,6 @@ impl fmt::Debug for Engine {
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.shared.runs().iter().for_each(Run::cancel);
-        self.shared.writer.iter().for_each(writer::Writer::close);
+        self.shared.close();
     }
 }

@@ -147,7 +147,7 @@ impl Engine {
             |facts: &_, changes| writer.as_ref().map(|writer| writer.save_facts(facts, changes));
         let (value, saved) = facts.write(ledger.view(Versions::All), edit, save)?;
         if let Some(saved) = saved {
-            let stopped = |_| Error::Internal("the data folder's writer has stopped".into());
+            let stopped = |_| Error::Refused("the engine has been closed".into());
             saved.recv().map_err(stopped)?.map_err(Error::from)?;
         }
         Ok(value)

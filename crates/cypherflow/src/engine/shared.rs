@@ -46,6 +46,11 @@ impl Shared {
         self.running.iter().map(|run| Arc::clone(&run)).collect()
     }
 
+    pub(super) fn close(&self) {
+        self.runs().iter().for_each(Run::cancel);
+        self.writer.iter().for_each(Writer::close);
+    }
+
     pub fn experience(&self, versions: Versions) -> Experience {
         Experience { facts: self.facts.snapshot(), results: self.ledger.view(versions) }
     }

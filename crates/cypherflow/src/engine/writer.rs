@@ -100,10 +100,13 @@ impl Writer {
         self.inbox.arrived.notify_one();
     }
 
-    /// Saves the facts as a statement left them. If that fails, they are rolled back.
+    /// Saves the facts as a statement left them. If that fails, they are rolled back. A closed writer
+    /// hangs up without an answer.
     pub fn save_facts(&self, facts: &Arc<Graph>, changes: Changes) -> mpsc::Receiver<Saved> {
         let (reply, saved) = mpsc::sync_channel(1);
-        let statements = &mut self.inbox.requests.lock().statements;
+        let Requests { statements, is_closed: false, .. } = &mut *self.inbox.requests.lock() else {
+            return saved;
+        };
         statements.facts = Some(Arc::clone(facts));
         statements.changes.extend(Some(changes).filter(|changes| *changes != Changes::default()));
         statements.replies.push(reply);

@@ -48,7 +48,8 @@ impl Facts {
         let mut head = self.head.lock();
         let (committed, labels_changed) = {
             let transaction = Arc::make_mut(&mut head).begin();
-            let mut writer = FactWriter { transaction, results, kinds: &self.kinds, labels_changed: false };
+            let mut writer =
+                FactWriter { transaction, results, kinds: &self.kinds, labels_changed: false };
             let written = statement(&mut writer);
             let commit = |value| Ok((value, writer.transaction.commit().map_err(Error::from)?));
             (written.and_then(commit), writer.labels_changed)

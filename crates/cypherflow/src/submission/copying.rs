@@ -36,24 +36,13 @@ pub(super) fn copy_matched_relationships(query: &mut ast::Query) {
                         *name = syntax::carry(projection, name.clone(), &mut namer);
                     }
                 }
-                ClauseKind::With { projection, .. } => {
-                    let kept = |name: &Name| {
-                        let item = projection
-                            .items
-                            .iter()
-                            .find(|item| item.expr.as_variable() == Some(name));
-                        let starred = projection.star && !ast::is_hidden(name.as_str());
-                        item.map(|item| Name::new(item.name())).or(starred.then(|| name.clone()))
-                    };
-                    pending = pending
-                        .iter()
-                        .filter_map(|(name, list)| Some((kept(name)?, *list)))
-                        .collect();
-                }
-                kind if kind.is_update() => {
-                    branch.clauses.extend(
-                        pending.drain(..).map(|(name, list)| touch(name, list, &mut namer)),
-                    );
+                // After a WITH that merges rows, they could no longer be named.
+                kind if kind.is_update()
+                    || matches!(kind, ClauseKind::With { .. } | ClauseKind::Subquery { .. }) =>
+                {
+                    let touches =
+                        pending.drain(..).map(|(name, list)| touch(name, list, &mut namer));
+                    branch.clauses.extend(touches);
                 }
                 _ => {}
             }
@@ -100,7 +89,7 @@ fn wanted_rels(clauses: &mut [Clause], namer: &mut Namer) -> HashSet<String> {
                     items.filter_map(|item| Some((item.expr.as_variable()?.as_str(), item.name()))),
                 );
             }
-            kind if kind.is_update() => {
+            kind if kind.is_update() || matches!(kind, ClauseKind::Subquery { .. }) => {
                 used.clause(clause);
                 continue;
             }

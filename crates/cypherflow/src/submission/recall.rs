@@ -5,12 +5,12 @@
 //! the same `derivation`. Facts have none, and pass.
 
 use cypherflow_cypher::ast::{
-    self, Clause, ClauseKind, Direction, Expr, ExprKind, Function, Literal, LogicalOp, Match, Name,
-    Path, Projection, SubqueryKind,
+    self, Clause, ClauseKind, Direction, Expr, ExprKind, Function, Imports, Literal, LogicalOp,
+    Match, Name, Path, Projection, SubqueryKind,
     visit::{self, Visitor as _},
     visit_mut::{self, Visitor},
 };
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::{
     names::KEYS,
@@ -148,6 +148,39 @@ impl Rewriter {
         }
     }
 
+    fn branch(&mut self, clauses: &mut Vec<Clause>) {
+        for mut clause in std::mem::take(clauses) {
+            if matches!(clause.kind, ClauseKind::Subquery { .. }) && !self.scope.is_empty() {
+                // Hidden names can be imported without meeting a variable of the subquery.
+                let mut projection = Projection { star: true, ..Projection::default() };
+                self.project(&mut projection);
+                clauses.push(ClauseKind::With { projection, filter: None }.into());
+            }
+            self.clause(&mut clause);
+            clauses.push(clause);
+        }
+    }
+
+    fn subquery(&mut self, imports: &mut Imports, query: &mut ast::Query) {
+        let mut scope = self.scope.clone();
+        if let Imports::Variables(names) = imports {
+            scope.retain(|node, _| names.iter().any(|name| name.text == *node));
+            let carried: HashSet<_> =
+                scope.values().flatten().map(|it| it.variable.clone()).collect();
+            names.extend(carried);
+        }
+        for branch in &mut query.branches {
+            let has_with = matches!(
+                branch.clauses.first(),
+                Some(Clause { kind: ClauseKind::With { .. }, .. })
+            );
+            let sees = has_with || *imports != Imports::LeadingWith;
+            self.nested(if sees { scope.clone() } else { Scope::default() }, |this| {
+                this.branch(&mut branch.clauses)
+            });
+        }
+    }
+
     fn nested(&mut self, scope: Scope, rewrite: impl FnOnce(&mut Self)) {
         let outer = std::mem::replace(&mut self.scope, scope);
         rewrite(self);
@@ -158,9 +191,7 @@ impl Rewriter {
 impl Visitor for Rewriter {
     fn query(&mut self, query: &mut ast::Query) {
         for branch in &mut query.branches {
-            self.nested(self.scope.clone(), |this| {
-                branch.clauses.iter_mut().for_each(|it| this.clause(it))
-            });
+            self.nested(self.scope.clone(), |this| this.branch(&mut branch.clauses));
         }
     }
 
@@ -178,9 +209,7 @@ impl Visitor for Rewriter {
             ClauseKind::Return(projection) => {
                 projection.items.iter_mut().for_each(|item| self.expr(&mut item.expr));
             }
-            ClauseKind::Subquery { query, .. } => {
-                self.nested(Scope::default(), |this| this.query(query))
-            }
+            ClauseKind::Subquery { imports, query } => self.subquery(imports, query),
             _ => visit_mut::walk_clause(self, clause),
         }
     }

@@ -9,7 +9,10 @@ const SUM: &str = "(:Number {value: 2})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Numbe
 /// The rows of a read that must be answered from Experience.
 async fn recalled(engine: &Engine, text: &str) -> String {
     let outcome = run(engine, text).await;
-    assert!(outcome.notice().is_some_and(|notice| notice.contains("from Experience")), "{outcome:?}");
+    assert!(
+        outcome.notice().is_some_and(|notice| notice.contains("from Experience")),
+        "{outcome:?}"
+    );
     show(outcome.success().unwrap())
 }
 
@@ -41,7 +44,10 @@ async fn computed_properties_filter_and_others_are_parameters() {
         assert_eq!(answer(&engine, filter).await, expected);
     }
     let with_unit = SUM.replace("s:Number", "s:Number {unit: 'm'}");
-    assert_eq!(answer(&engine, format!("MATCH {with_unit} RETURN s")).await, "(:Number {unit: 'm', value: 6})");
+    assert_eq!(
+        answer(&engine, format!("MATCH {with_unit} RETURN s")).await,
+        "(:Number {unit: 'm', value: 6})"
+    );
 }
 
 #[tokio::test]
@@ -51,13 +57,22 @@ async fn other_reads_are_answered_from_experience() {
     runs.take();
     let reads = [
         ("MATCH (:Number {value: 2})-[:AUGEND]->(s:Number) RETURN s.value", "6"),
-        ("MATCH (a:Number)-[:AUGEND]->(:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN a.value", "2"),
+        (
+            "MATCH (a:Number)-[:AUGEND]->(:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN a.value",
+            "2",
+        ),
         ("MATCH (:Number {value: 2})-[*]->(s) RETURN s.value", "6"),
         ("MATCH (:Number {value: 6})-[:ADDEND]-(b) RETURN b.value", "4"),
         ("MATCH (n:Number {value: 6}) RETURN n.value", "6"),
         ("MATCH (n:Number {value: 99}) RETURN n.value", ""),
-        ("MATCH (n:Number {value: null})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN s", ""),
-        ("OPTIONAL MATCH (:Number {value: 9})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN s", "null"),
+        (
+            "MATCH (n:Number {value: null})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN s",
+            "",
+        ),
+        (
+            "OPTIONAL MATCH (:Number {value: 9})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN s",
+            "null",
+        ),
         ("RETURN 1 + 1", "2"),
     ];
     for (text, expected) in reads {
@@ -70,7 +85,8 @@ async fn other_reads_are_answered_from_experience() {
 async fn a_pattern_that_fails_only_on_a_condition_is_answered_from_experience() {
     let input = Input::one("(a:Given)-[r:IN]->(out)").fireable_when("r.by IS NOT NULL");
     let spec = Spec::new("Move", "(out:Moved)", "out.value IS NOT NULL").input("move", input);
-    let engine = engine([spec.compute(|it| Ok([("value", it.get::<i64>("a", "value")? + it.get::<i64>("r", "by")?)]))]);
+    let engine = engine([spec
+        .compute(|it| Ok([("value", it.get::<i64>("a", "value")? + it.get::<i64>("r", "by")?)]))]);
     let open = "MATCH (:Given {value: 1})-[r:IN]->(o:Moved) RETURN o.value";
     assert_eq!(recalled(&engine, open).await, "");
     assert_eq!(answer(&engine, open.replace("[r:IN]", "[r:IN {by: 2}]")).await, "3");
@@ -99,6 +115,8 @@ async fn a_read_never_pairs_the_inputs_of_two_computations() {
         "MATCH (a)-[:AUGEND]->(s), (b:Number) WHERE EXISTS { MATCH (b)-[:ADDEND]->(s) }",
         "MATCH (a)-[:AUGEND]->(s) UNWIND [(x)-[:ADDEND]->(s) | x] AS b",
         "MATCH (a)-[:AUGEND]->(s) CALL (s) { MATCH (b)-[:ADDEND]->(s) RETURN b }",
+        "MATCH (a)-[r:AUGEND]->(s) CALL (s) { MATCH (b)-[r:ADDEND]->(s) RETURN b }",
+        "MATCH (a)-[:AUGEND]->(s) CALL (*) { MATCH (b)-[:ADDEND]->(s) RETURN b }",
         "MATCH (a)-[:AUGEND]->(s) CALL { WITH s MATCH (b)-[:ADDEND]->(s) RETURN b }",
     ];
     for start in pairs {
@@ -114,12 +132,19 @@ async fn a_read_never_pairs_the_inputs_of_two_computations() {
 async fn submissions_see_current_versions_only() {
     let folder = tempfile::tempdir().unwrap();
     let open = |version| {
-        Engine::builder().tasks(Runs::default().arithmetic(version)).data_folder(folder.path()).build().unwrap()
+        Engine::builder()
+            .tasks(Runs::default().arithmetic(version))
+            .data_folder(folder.path())
+            .build()
+            .unwrap()
     };
     answer(&open("1"), sum(1, 2)).await;
     let engine = open("2");
     answer(&engine, sum(1, 10)).await;
-    let (nodes, rels) = ("MATCH (n) RETURN n.value ORDER BY n.value", "MATCH (:Number {value: 1})-[r]->(s) RETURN s.value, r.version ORDER BY s.value");
+    let (nodes, rels) = (
+        "MATCH (n) RETURN n.value ORDER BY n.value",
+        "MATCH (:Number {value: 1})-[r]->(s) RETURN s.value, r.version ORDER BY s.value",
+    );
     assert_eq!(recalled(&engine, nodes).await, "1; 10; 11");
     assert_eq!(recalled(&engine, rels).await, "11, '2'");
     assert_eq!(recalled(&engine, "MATCH (n:Number {value: 3}) RETURN n").await, "");

@@ -12,7 +12,8 @@ fn echo(runs: &Runs, spec: Spec) -> cypherflow::AnyTask {
 async fn distinct_values_never_share_a_key() {
     let runs = Runs::default();
     let engine = engine([echo(&runs, unary("Echo"))]);
-    let map = |a: bool, b: bool| Value::from(Map::from([("a".into(), a.into()), ("b".into(), b.into())]));
+    let map =
+        |a: bool, b: bool| Value::from(Map::from([("a".into(), a.into()), ("b".into(), b.into())]));
     let nested = |innermost: i64| (0..100).fold(Value::from(innermost), |inner, _| [inner].into());
     let long = |last: &str| Value::from("x".repeat(10_000) + last);
     let values = [
@@ -144,7 +145,10 @@ async fn configuration_is_in_the_key() {
 #[tokio::test]
 async fn a_new_version_or_spec_misses_and_a_rollback_hits() {
     let (folder, runs) = (tempfile::tempdir().unwrap(), Runs::default());
-    let unpinned = || Spec::new("Echo", "(out:Echo)", "out.value IS NOT NULL").input("source", "(a)-[r:IN]->(out)");
+    let unpinned = || {
+        Spec::new("Echo", "(out:Echo)", "out.value IS NOT NULL")
+            .input("source", "(a)-[r:IN]->(out)")
+    };
     let specs = [
         (unary("Echo"), 1),
         (unary("Echo").version("2"), 1),
@@ -154,7 +158,8 @@ async fn a_new_version_or_spec_misses_and_a_rollback_hits() {
         (unary("Echo").priority(3).blocking(), 0),
     ];
     for (spec, expected_runs) in specs {
-        let engine = Engine::builder().task(echo(&runs, spec)).data_folder(folder.path()).build().unwrap();
+        let engine =
+            Engine::builder().task(echo(&runs, spec)).data_folder(folder.path()).build().unwrap();
         answer(&engine, apply("Echo", 1)).await;
         assert_eq!(runs.take(), expected_runs, "{:?}", engine.tasks().next());
     }
@@ -171,9 +176,12 @@ fn an_unpinned_version_is_the_hash_of_the_program() {
 
 #[tokio::test]
 async fn a_pure_task_runs_once_and_a_volatile_one_every_time() {
-    let text = "CREATE (g:Given {value: 1}) WITH g UNWIND range(1, 5) AS n CREATE (g)-[:IN]->(s:Sample)
+    let text =
+        "CREATE (g:Given {value: 1}) WITH g UNWIND range(1, 5) AS n CREATE (g)-[:IN]->(s:Sample)
                 RETURN count(DISTINCT s.value)";
-    for (spec, distinct, total_runs) in [(unary("Sample"), "1", 1), (unary("Sample").volatile(), "5", 10)] {
+    for (spec, distinct, total_runs) in
+        [(unary("Sample"), "1", 1), (unary("Sample").volatile(), "5", 10)]
+    {
         let runs = Runs::default();
         let counter = runs.clone();
         let engine = engine([spec.compute(move |_| Ok([("value", counter.tick() as i64)]))]);
@@ -190,7 +198,9 @@ async fn a_pure_task_runs_once_and_a_volatile_one_every_time() {
 async fn a_task_that_failed_once_runs_again() {
     let runs = Runs::default();
     let counter = runs.clone();
-    let flaky = move |_: &Inputs| if counter.tick() == 0 { Err("timed out".into()) } else { Ok([("value", 1)]) };
+    let flaky = move |_: &Inputs| {
+        if counter.tick() == 0 { Err("timed out".into()) } else { Ok([("value", 1)]) }
+    };
     let engine = engine([unary("Flaky").compute(flaky)]);
     assert_mentions(&failure(&engine, apply("Flaky", 1)).await, &["timed out"]);
     assert_eq!((answer(&engine, apply("Flaky", 1)).await, runs.take()), ("1".into(), 2));
@@ -199,10 +209,15 @@ async fn a_task_that_failed_once_runs_again() {
 #[tokio::test]
 async fn a_completed_node_keeps_what_was_written_on_it() {
     let spec = Spec::new("Measure", "(t:Text)", "t.length IS NOT NULL").input("own", "(t)");
-    let engine = engine([spec.compute(|inputs| Ok([("length", inputs.get::<&str>("t", "value")?.len() as i64)]))]);
+    let engine = engine([
+        spec.compute(|inputs| Ok([("length", inputs.get::<&str>("t", "value")?.len() as i64)]))
+    ]);
     for _ in 0..2 {
         let text = "UNWIND ['ab', 'cd'] AS value CREATE (t:Text {value: value}) RETURN t";
-        assert_eq!(answer(&engine, text).await, "(:Text {length: 2, value: 'ab'}); (:Text {length: 2, value: 'cd'})");
+        assert_eq!(
+            answer(&engine, text).await,
+            "(:Text {length: 2, value: 'ab'}); (:Text {length: 2, value: 'cd'})"
+        );
     }
     assert_eq!(query(&engine, "MATCH (t:Text) RETURN count(t)"), "2");
 }

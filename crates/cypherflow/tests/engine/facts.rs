@@ -34,13 +34,18 @@ fn error(engine: &Engine, text: &str) -> String {
 #[tokio::test]
 async fn tasks_read_copies_so_a_change_reruns_and_never_rewrites_provenance() {
     let (engine, runs) = shop();
-    for (price, expected, expected_runs) in [(3, "'a', 16", 1), (4, "'a', 18", 1), (3, "'a', 16", 0)] {
+    for (price, expected, expected_runs) in
+        [(3, "'a', 16", 1), (4, "'a', 18", 1), (3, "'a', 16", 0)]
+    {
         query(&engine, &format!("MATCH (s:stock {{key: 'pen'}}) SET s.price = {price}"));
         assert_eq!((answer(&engine, PRICE).await, runs.take()), (expected.into(), expected_runs));
     }
     let lineage = "MATCH (s:Snapshot {key: 'pen'})<-[r:ITEM]-(o:Snapshot)-[p]->(t:Total) WHERE r.derivation = p.derivation
                    RETURN s.bucket, s.price, o.bucket, o._bucket, t.value ORDER BY t.value";
-    assert_eq!(query(&engine, lineage), "'stock', 3, 'order', 'mine', 16; 'stock', 4, 'order', 'mine', 18");
+    assert_eq!(
+        query(&engine, lineage),
+        "'stock', 3, 'order', 'mine', 16; 'stock', 4, 'order', 'mine', 18"
+    );
     assert_eq!(query(&engine, "MATCH (o:order)-[r]->() RETURN count(r)"), "2");
 }
 
@@ -69,7 +74,10 @@ async fn a_label_belongs_to_one_kind() {
     }
     let written = "(:stock {price: 1})<-[:ITEM {quantity: 1}]-(:order {key: 'a'})-[:PRICED_AS]->(t:Total) RETURN t.value";
     for clause in ["CREATE", "MATCH"] {
-        assert_mentions(&refusal(&engine, format!("{clause} {written}")).await, &["label of facts", "MATCH (f:"]);
+        assert_mentions(
+            &refusal(&engine, format!("{clause} {written}")).await,
+            &["label of facts", "MATCH (f:"],
+        );
     }
     query(&engine, "MATCH (n) DETACH DELETE n");
     assert_eq!(answer(&engine, format!("CREATE {written}")).await, "1");
@@ -80,11 +88,24 @@ async fn a_label_belongs_to_one_kind() {
 async fn results_refuse_changes() {
     let (engine, _) = calculator();
     answer(&engine, sum(1, 2)).await;
-    let changes = ["SET n.value = 0", "SET r.x = 1", "REMOVE n:Number", "DELETE r", "DETACH DELETE n", "CREATE (:note)-[:ON]->(n)"];
+    let changes = [
+        "SET n.value = 0",
+        "SET r.x = 1",
+        "REMOVE n:Number",
+        "DELETE r",
+        "DETACH DELETE n",
+        "CREATE (:note)-[:ON]->(n)",
+    ];
     for change in changes {
-        assert_mentions(&error(&engine, &format!("MATCH (n:Number)-[r]->() {change}")), &["results cannot be changed"]);
+        assert_mentions(
+            &error(&engine, &format!("MATCH (n:Number)-[r]->() {change}")),
+            &["results cannot be changed"],
+        );
     }
-    assert_eq!(query(&engine, "MATCH (n) OPTIONAL MATCH (n)-[r]->() RETURN count(n), count(r)"), "3, 2");
+    assert_eq!(
+        query(&engine, "MATCH (n) OPTIONAL MATCH (n)-[r]->() RETURN count(n), count(r)"),
+        "3, 2"
+    );
     let write = Query::new("CREATE (:note)").on(GraphName::Submissions);
     assert_mentions(&engine.query_blocking(write).unwrap_err().to_string(), &["read-only"]);
     assert_mentions(&error(&engine, "CREATE (:note {taskId: 1})"), &["`taskId`"]);
@@ -96,7 +117,10 @@ fn a_statement_is_atomic_and_durable() {
     let open = || Engine::builder().data_folder(folder.path()).build().unwrap();
     let engine = open();
     query(&engine, "CREATE CONSTRAINT one_key FOR (i:item) REQUIRE i.key IS UNIQUE");
-    query(&engine, "CREATE (:item {key: 1, about: {tags: ['a']}})-[:NEXT {n: 1}]->(:item {key: 2})");
+    query(
+        &engine,
+        "CREATE (:item {key: 1, about: {tags: ['a']}})-[:NEXT {n: 1}]->(:item {key: 2})",
+    );
     let all = "MATCH (n) OPTIONAL MATCH (n)-[r]->() RETURN n, r ORDER BY n.key";
     let before = query(&engine, all);
     let failing = [
@@ -124,7 +148,10 @@ fn concurrent_statements_lose_no_update() {
                 for _ in 0..10 {
                     let bump = "MERGE (c:counter) SET c.n = coalesce(c.n, 0) + 1 RETURN c.n";
                     let own: i64 = query(&engine, bump).parse().unwrap();
-                    assert!(query(&engine, "MATCH (c:counter) RETURN c.n").parse::<i64>().unwrap() >= own);
+                    assert!(
+                        query(&engine, "MATCH (c:counter) RETURN c.n").parse::<i64>().unwrap()
+                            >= own
+                    );
                 }
             });
         }
@@ -133,18 +160,23 @@ fn concurrent_statements_lose_no_update() {
     assert_eq!(query(&open(), "MATCH (c:counter) RETURN c.n"), "160");
 }
 
-const ENDLESS: &str = "UNWIND range(1, 100000) AS a UNWIND range(1, 100000) AS b WITH a WHERE a + b < 0";
+const ENDLESS: &str =
+    "UNWIND range(1, 100000) AS a UNWIND range(1, 100000) AS b WITH a WHERE a + b < 0";
 
 #[tokio::test]
 async fn statements_stop_at_their_limits_or_when_cancelled() {
     let limits = Limits { time: std::time::Duration::from_millis(50), ..Limits::default() };
     let limited = Engine::builder().limits(limits).build().unwrap();
-    assert_mentions(&error(&limited, &format!("CREATE (:note) WITH 1 AS x {ENDLESS} RETURN a")), &["time"]);
+    assert_mentions(
+        &error(&limited, &format!("CREATE (:note) WITH 1 AS x {ENDLESS} RETURN a")),
+        &["time"],
+    );
     assert_eq!(query(&limited, "MATCH (n) RETURN count(n)"), "0");
     assert_mentions(&failure(&limited, format!("{ENDLESS} CREATE (:N)")).await, &["time"]);
 
     let (engine, _) = calculator();
-    let cancelled = Query::new(format!("{ENDLESS} RETURN a")).cancel_on(Arc::new(AtomicBool::new(true)));
+    let cancelled =
+        Query::new(format!("{ENDLESS} RETURN a")).cancel_on(Arc::new(AtomicBool::new(true)));
     assert_mentions(&soon(engine.query(cancelled)).await.unwrap_err().to_string(), &["cancel"]);
     for end in ["RETURN a", "CREATE (:Number)"] {
         let handle = engine.submit(format!("{ENDLESS} {end}")).unwrap();

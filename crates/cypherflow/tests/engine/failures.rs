@@ -9,7 +9,12 @@ async fn a_node_that_lacks_an_input_names_the_nearest_task() {
     let text = "CREATE (:Number {value: 1})-[:MINUEND]->(d:Number) RETURN d.value";
     assert_mentions(
         &failure(&calculator().0, text).await,
-        &["node 1 (:Number)", "nearest task is Subtract", "input `right` has no match", "SUBTRAHEND"],
+        &[
+            "node 1 (:Number)",
+            "nearest task is Subtract",
+            "input `right` has no match",
+            "SUBTRAHEND",
+        ],
     );
 }
 
@@ -18,9 +23,13 @@ async fn a_misspelt_type_fails_even_where_the_task_could_run_without_it() {
     let runs = Runs::default();
     let spec = cypherflow::Spec::new("Total", "(t:Total)", "t.value IS NOT NULL")
         .input("parts", cypherflow::Input::many("(p:Part)-[r:PART]->(t)"));
-    let engine = engine([runs.task(spec, |inputs| Ok([("value", inputs.matches("parts")?.len() as i64)]))]);
+    let engine =
+        engine([runs.task(spec, |inputs| Ok([("value", inputs.matches("parts")?.len() as i64)]))]);
     let text = "CREATE (:Part {n: 1})-[:PART]->(t:Total)<-[:PRAT]-(:Part {n: 2}) RETURN t.value";
-    assert_mentions(&failure(&engine, text).await, &["node 1 (:Total)", ":PRAT", "(p:Part)-[r:PART]->(t)"]);
+    assert_mentions(
+        &failure(&engine, text).await,
+        &["node 1 (:Total)", ":PRAT", "(p:Part)-[r:PART]->(t)"],
+    );
     assert_eq!(runs.take(), 0);
 }
 
@@ -33,22 +42,31 @@ async fn a_misspelt_label_names_the_nearest_task() {
 #[tokio::test]
 async fn too_many_matches_for_an_input() {
     let text = "CREATE (a:Number {value: 1})-[:AUGEND]->(s:Number), (a)-[:AUGEND]->(s), (a)-[:ADDEND]->(s)";
-    assert_mentions(&failure(&calculator().0, text).await, &["Add", "`left` has more than one match"]);
+    assert_mentions(
+        &failure(&calculator().0, text).await,
+        &["Add", "`left` has more than one match"],
+    );
 }
 
 #[tokio::test]
 async fn an_empty_node_fails_what_reads_it() {
     let (engine, runs) = calculator();
-    let text = "CREATE (:Number)-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 1}) RETURN s.value";
+    let text =
+        "CREATE (:Number)-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 1}) RETURN s.value";
     let errors = failure(&engine, text).await;
-    assert!(errors.starts_with("node 0 (:Number) cannot be computed") && errors.lines().count() == 1);
+    assert!(
+        errors.starts_with("node 0 (:Number) cannot be computed") && errors.lines().count() == 1
+    );
     assert_eq!(runs.take(), 0);
 }
 
 #[tokio::test]
 async fn creating_with_no_task_fails_and_stores_nothing() {
     let (engine, _) = calculator();
-    assert_mentions(&failure(&engine, "CREATE (:Person {name: 'x'})").await, &["stored with `query`"]);
+    assert_mentions(
+        &failure(&engine, "CREATE (:Person {name: 'x'})").await,
+        &["stored with `query`"],
+    );
     assert_eq!(query(&engine, "MATCH (n) RETURN count(n)"), "0");
     assert_eq!(query(&engine, "CREATE (p:Person {name: 'x'}) RETURN p.name"), "'x'");
     assert_eq!(answer(&engine, "UNWIND [] AS x CREATE (n:Number) RETURN n").await, "");
@@ -73,7 +91,8 @@ async fn cycles_are_named_and_other_branches_finish() {
 
 async fn abort_of(compute: fn(&Inputs) -> Result<Output, TaskError>) -> String {
     let engine = engine([unary("Bad").compute(compute)]);
-    let errors = failure(&engine, "CREATE (:Given {value: 1})-[:IN]->(o:Bad {size: 1}) RETURN o").await;
+    let errors =
+        failure(&engine, "CREATE (:Given {value: 1})-[:IN]->(o:Bad {size: 1}) RETURN o").await;
     assert!(errors.starts_with("Bad aborted on node 1 (:Bad {size: 1}): "), "{errors}");
     assert_eq!(query(&engine, "MATCH (n) RETURN count(n)"), "0");
     errors
@@ -87,7 +106,8 @@ async fn outputs_that_cannot_be_kept_abort() {
     assert_mentions(&incomplete, &["does not satisfy out.value IS NOT NULL"]);
     let owned = abort_of(|_| Ok([("value", 1), ("taskId", 1)].into())).await;
     assert_mentions(&owned, &["`taskId`"]);
-    let deep = abort_of(|_| Ok([("value", (0..200).fold(Value::Null, |inner, _| [inner].into()))].into()));
+    let deep =
+        abort_of(|_| Ok([("value", (0..200).fold(Value::Null, |inner, _| [inner].into()))].into()));
     assert_mentions(&deep.await, &["`value` cannot be stored", "128"]);
 }
 
@@ -100,7 +120,8 @@ async fn panics_are_caught_wherever_compute_runs() {
         assert!(inputs.get::<i64>("a", "value")? > 0, "after waiting");
         Ok([("value", 1)])
     });
-    let quick = unary("Quick").compute(|inputs| Ok([("value", 1 / inputs.get::<i64>("a", "value")?)]));
+    let quick =
+        unary("Quick").compute(|inputs| Ok([("value", 1 / inputs.get::<i64>("a", "value")?)]));
     let engine = engine([later, quick]);
     for task in ["Later", "Quick"] {
         for value in 1..200 {
@@ -114,15 +135,20 @@ async fn panics_are_caught_wherever_compute_runs() {
 #[tokio::test]
 async fn an_error_in_a_condition_fails_the_node() {
     let input = cypherflow::Input::one("(a)-[r:IN]->(out)").fireable_when("1 / a.value > 0");
-    let spec = cypherflow::Spec::new("Picky", "(out:Picky)", "out.value IS NOT NULL").input("source", input);
+    let spec = cypherflow::Spec::new("Picky", "(out:Picky)", "out.value IS NOT NULL")
+        .input("source", input);
     let engine = engine([spec.compute(|_| Ok([("value", 1)]))]);
-    assert_mentions(&failure(&engine, apply("Picky", 0)).await, &["fireable_when of Picky", "zero"]);
+    assert_mentions(
+        &failure(&engine, apply("Picky", 0)).await,
+        &["fireable_when of Picky", "zero"],
+    );
 }
 
 #[tokio::test]
 async fn errors_are_capped_and_large_nodes_are_cut_short() {
     let engine = engine([unary("Bad").compute(|_| Err::<Output, _>("no".into()))]);
-    let text = "UNWIND range(1, 150) AS n CREATE (:Given {value: n})-[:IN]->(:Bad {data: range(1, 1000)})";
+    let text =
+        "UNWIND range(1, 150) AS n CREATE (:Given {value: n})-[:IN]->(:Bad {data: range(1, 1000)})";
     let outcome = run(&engine, text).await;
     assert_eq!((outcome.errors().len(), outcome.counts().aborted), (101, 150));
     assert_eq!(outcome.errors()[100], "and 50 more nodes failed");

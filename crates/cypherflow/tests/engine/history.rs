@@ -9,27 +9,35 @@ const TASKS: &str = "MATCH (s:Submission)-[:HAS_TASK]->(t:Task)-[:OUTPUTS]->(n)"
 #[tokio::test]
 async fn it_holds_each_submission_with_its_graph_and_tasks_across_restarts() {
     let folder = tempfile::tempdir().unwrap();
-    let open = || Engine::builder().tasks(Runs::default().arithmetic("1")).data_folder(folder.path());
+    let open =
+        || Engine::builder().tasks(Runs::default().arithmetic("1")).data_folder(folder.path());
     let first = run(&open().build().unwrap(), sum(2, 3)).await;
     let second = run(&open().build().unwrap(), sum(2, 3)).await;
     assert!(first.id() < second.id());
     // The history needs none of the tasks that made it.
     let engine = Engine::builder().data_folder(folder.path()).build().unwrap();
 
-    let heads = "MATCH (s:Submission) RETURN s.id, s.status, s.parser, s.expression STARTS WITH 'CREATE',
+    let heads =
+        "MATCH (s:Submission) RETURN s.id, s.status, s.parser, s.expression STARTS WITH 'CREATE',
                  0 < s.startedAt <= s.finishedAt ORDER BY s.id";
     let head = |id| format!("'{id}', 'Succeeded', 'cypher', true, true");
     assert_eq!(history(&engine, heads), format!("{}; {}", head(first.id()), head(second.id())));
 
-    let produced = format!("{TASKS} WHERE n.taskId = t.id RETURN t.name, t.version, t.transitions, n.value ORDER BY t.id");
+    let produced = format!(
+        "{TASKS} WHERE n.taskId = t.id RETURN t.name, t.version, t.transitions, n.value ORDER BY t.id"
+    );
     assert_eq!(
         history(&engine, &produced),
         "'Add', '1', ['Instantiated', 'Eligible', 'Fireable', 'Computing', 'Computed'], 5; \
          'Add', '1', ['Instantiated', 'Eligible', 'Fireable', 'Cached'], 5"
     );
-    let rejected = format!("{TASKS} WHERE t.reason CONTAINS 'no match' RETURN count(DISTINCT t.id), collect(DISTINCT t.state)");
+    let rejected = format!(
+        "{TASKS} WHERE t.reason CONTAINS 'no match' RETURN count(DISTINCT t.id), collect(DISTINCT t.state)"
+    );
     assert_eq!(history(&engine, &rejected), "4, ['NotEligible']");
-    let inputs = format!("{TASKS}<-[r]-(a:Number) WHERE t.state = 'Cached' AND a.graphId = s.id RETURN type(r), a.value ORDER BY a.value");
+    let inputs = format!(
+        "{TASKS}<-[r]-(a:Number) WHERE t.state = 'Cached' AND a.graphId = s.id RETURN type(r), a.value ORDER BY a.value"
+    );
     assert_eq!(history(&engine, &inputs), "'AUGEND', 2; 'ADDEND', 3");
     assert_eq!(
         history(&engine, "MATCH (t:Task {name: 'Add'}) RETURN DISTINCT t.derivation"),
@@ -43,7 +51,12 @@ async fn retention_is_bounded_and_spares_provenance_and_running_submissions() {
     let open = |submissions| {
         let tasks = Runs::default().arithmetic("1").into_iter().chain([gate.task(unary("Slow"))]);
         let retention = Retention { submissions, ..Retention::default() };
-        Engine::builder().tasks(tasks).retention(retention).data_folder(folder.path()).build().unwrap()
+        Engine::builder()
+            .tasks(tasks)
+            .retention(retention)
+            .data_folder(folder.path())
+            .build()
+            .unwrap()
     };
     let engine = open(5);
     let running = engine.submit(apply("Slow", 1)).unwrap();
@@ -53,7 +66,10 @@ async fn retention_is_bounded_and_spares_provenance_and_running_submissions() {
     }
     let statuses = "MATCH (s:Submission) RETURN s.status, count(*) ORDER BY s.status";
     assert_eq!(history(&engine, statuses), "'Running', 1; 'Succeeded', 5");
-    assert_eq!(history(&engine, &format!("{TASKS} WHERE s.finishedAt IS NULL RETURN t.state")), "'Computing'");
+    assert_eq!(
+        history(&engine, &format!("{TASKS} WHERE s.finishedAt IS NULL RETURN t.state")),
+        "'Computing'"
+    );
     assert_eq!(query(&engine, "MATCH ()-[r]->(:Number {value: 3}) RETURN count(r)"), "2");
     drop((running, engine));
     assert_eq!(history(&open(1000), statuses), "'Cancelled', 1; 'Succeeded', 5");
@@ -62,7 +78,11 @@ async fn retention_is_bounded_and_spares_provenance_and_running_submissions() {
 #[tokio::test]
 async fn cached_submissions_grow_neither_graph() {
     let retention = Retention { submissions: 100, ..Retention::default() };
-    let engine = Engine::builder().tasks(Runs::default().arithmetic("1")).retention(retention).build().unwrap();
+    let engine = Engine::builder()
+        .tasks(Runs::default().arithmetic("1"))
+        .retention(retention)
+        .build()
+        .unwrap();
     let mut sizes = Vec::new();
     for count in [200, 20_000] {
         for _ in 0..count {
@@ -77,7 +97,8 @@ async fn cached_submissions_grow_neither_graph() {
 #[tokio::test]
 async fn retention_counts_bytes_and_large_inputs_are_not_kept_twice() {
     let retention = Retention { bytes: 50_000, ..Retention::default() };
-    let task = unary("Size").compute(|inputs| Ok([("value", inputs.get::<&str>("a", "value")?.len() as i64)]));
+    let task = unary("Size")
+        .compute(|inputs| Ok([("value", inputs.get::<&str>("a", "value")?.len() as i64)]));
     let engine = Engine::builder().task(task).retention(retention).build().unwrap();
     let count = "MATCH (s:Submission) RETURN count(s)";
     for _ in 0..10 {

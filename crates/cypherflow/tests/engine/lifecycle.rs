@@ -29,7 +29,8 @@ async fn a_task_whose_input_does_not_match_is_not_eligible() {
 #[tokio::test]
 async fn an_abort_stops_its_dependents_and_nothing_else() {
     let (engine, runs) = calculator();
-    let text = "CREATE (one:Number {value: 1})-[:DIVIDEND]->(q:Number)<-[:DIVISOR]-(:Number {value: 0}),
+    let text =
+        "CREATE (one:Number {value: 1})-[:DIVIDEND]->(q:Number)<-[:DIVISOR]-(:Number {value: 0}),
                        (q)-[:AUGEND]->(s:Number)<-[:ADDEND]-(two:Number {value: 2}),
                        (two)-[:MINUEND]->(d:Number)<-[:SUBTRAHEND]-(one)
                 RETURN s.value, d.value";
@@ -49,7 +50,8 @@ async fn an_abort_stops_its_dependents_and_nothing_else() {
 async fn cancelling_ends_every_task_from_the_state_that_it_is_in() {
     let gate = Gate::new();
     let engine = engine([gate.task(unary("Slow"))]);
-    let text = "CREATE (g:Given {value: 1})-[:IN]->(a:Slow)-[:IN]->(:Slow), (g)-[:IN]->(:Slow) RETURN a";
+    let text =
+        "CREATE (g:Given {value: 1})-[:IN]->(a:Slow)-[:IN]->(:Slow), (g)-[:IN]->(:Slow) RETURN a";
     let handle = engine.submit(text).unwrap();
     until(|| gate.started.get() == 1).await;
     let mut events = handle.events();
@@ -104,12 +106,16 @@ const IN: &str = "(a)-[r:IN]->(out)";
 
 #[tokio::test]
 async fn priority_wins_then_the_task_that_reads_more() {
-    let text = "CREATE (:Given {value: 1})-[:IN]->(o:Out)<-[:ALSO]-(:Given {value: 2}) RETURN o.value";
+    let text =
+        "CREATE (:Given {value: 1})-[:IN]->(o:Out)<-[:ALSO]-(:Given {value: 2}) RETURN o.value";
     let wide = || named("wide", rival("Wide", IN).input("other", "(b)-[s:ALSO]->(out)"));
 
     let outcome = run(&engine([named("narrow", rival("Narrow", IN)), wide()]), text).await;
     assert_eq!(show(outcome.rows()), "'wide'");
-    assert_eq!(story(&outcome, "Narrow"), "Instantiated Eligible NotEligible: Wide takes precedence");
+    assert_eq!(
+        story(&outcome, "Narrow"),
+        "Instantiated Eligible NotEligible: Wide takes precedence"
+    );
 
     let favoured = engine([wide(), named("narrow", rival("Narrow", IN).priority(1))]);
     assert_eq!(answer(&favoured, text).await, "'narrow'");
@@ -118,7 +124,10 @@ async fn priority_wins_then_the_task_that_reads_more() {
 #[tokio::test]
 async fn a_tie_fails_the_node_and_names_both() {
     let engine = engine([named("a", rival("First", IN)), named("b", rival("Second", IN))]);
-    assert_mentions(&failure(&engine, apply("Out", 1)).await, &["two producers", "First and Second"]);
+    assert_mentions(
+        &failure(&engine, apply("Out", 1)).await,
+        &["two producers", "First and Second"],
+    );
 }
 
 #[tokio::test]
@@ -129,7 +138,8 @@ async fn tasks_of_one_shape_split_on_computed_data() {
     tasks.push(named("odd", rival("Odd", when("a.value % 2 = 1"))));
     let engine = engine(tasks);
     let parity = |b: i64| {
-        let text = "CREATE (:Number {value: 1})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: $b}),
+        let text =
+            "CREATE (:Number {value: 1})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: $b}),
                            (s)-[:IN]->(o:Out) RETURN o.value";
         cypherflow::Submission::cypher(text).param("b", b)
     };
@@ -149,7 +159,11 @@ async fn the_producer_is_chosen_only_when_all_that_its_rivals_read_is_settled() 
                 RETURN o.value";
     for (value, expected) in [(1, "'patient'"), (-1, "null")] {
         let (gate, patient) = (Gate::new(), rival("Patient", "(b)-[s:ALSO]->(out)").priority(1));
-        let engine = engine([gate.task(unary("Slow")), named("hasty", rival("Hasty", IN)), named("patient", patient)]);
+        let engine = engine([
+            gate.task(unary("Slow")),
+            named("hasty", rival("Hasty", IN)),
+            named("patient", patient),
+        ]);
         let handle = engine.submit(cypherflow::Submission::cypher(text).param("v", value)).unwrap();
         until(|| gate.started.get() == 1).await;
         gate.open();
@@ -163,11 +177,16 @@ async fn task_id_is_set_before_computed_when_is_checked() {
         .input("own", Input::one("(n)").fireable_when("n.taskId IS NULL"));
     let engine = engine([spec.compute(|_| Ok(cypherflow::Output::new()))]);
     for _ in 0..2 {
-        let outcome = run(&engine, "CREATE (n:N {value: 1}) RETURN n.taskId, n.graphId, n.derivation, n").await;
+        let outcome =
+            run(&engine, "CREATE (n:N {value: 1}) RETURN n.taskId, n.graphId, n.derivation, n")
+                .await;
         let (rows, task) = (outcome.success().unwrap(), &outcome.tasks()[0]);
         assert_eq!(rows.get::<u64>(0, "n.taskId").unwrap(), task.id);
         assert_eq!(rows.get::<String>(0, "n.graphId").unwrap(), outcome.id().to_string());
-        assert_eq!(rows.get::<String>(0, "n.derivation").unwrap(), task.derivation.unwrap().to_string());
+        assert_eq!(
+            rows.get::<String>(0, "n.derivation").unwrap(),
+            task.derivation.unwrap().to_string()
+        );
         assert_eq!(rows.values()[0][3].to_string(), "(:N {value: 1})");
     }
 }

@@ -25,7 +25,13 @@ fn compute(operation: &str, operands: &[i64]) -> Option<i64> {
     let value = match (operation, operands) {
         ("Mix", [a, b]) => 3 * a + b,
         ("Ratio", [a, b]) => a.checked_div(*b)?,
-        ("Parity", [a]) => if a % 2 == 0 { a / 2 } else { 3 * a + 1 },
+        ("Parity", [a]) => {
+            if a % 2 == 0 {
+                a / 2
+            } else {
+                3 * a + 1
+            }
+        }
         _ => operands.iter().fold(1, |all, next| (2 * all + next) % MODULUS),
     };
     Some(value % MODULUS)
@@ -90,7 +96,8 @@ fn shuffled(graph: &[Node], random: &mut Rng) -> Subgraph {
 type Calls = Arc<Mutex<Vec<String>>>;
 
 fn call(inputs: &Inputs, calls: &Calls) -> Result<[(&'static str, i64); 1], TaskError> {
-    let operands = inputs.matches("all")?.map(|it| it.get("a", "value")).collect::<Result<Vec<_>, _>>()?;
+    let operands =
+        inputs.matches("all")?.map(|it| it.get("a", "value")).collect::<Result<Vec<_>, _>>()?;
     let value = compute(inputs.get("out", "op")?, &operands).ok_or("undefined")?;
     calls.lock().unwrap().push(format!("{inputs:?}"));
     Ok([("value", value)])
@@ -147,7 +154,11 @@ async fn check(engine: &Engine, graphs: &[Vec<Node>], random: &mut Rng, cancelle
         }
         let status = if expected.contains(&None) { Status::Failed } else { Status::Succeeded };
         assert_eq!(outcome.status(), status, "{graph:?}");
-        assert_eq!(outcome.rows().values(), [Vec::from_iter(expected.into_iter().map(Value::from))], "{graph:?}");
+        assert_eq!(
+            outcome.rows().values(),
+            [Vec::from_iter(expected.into_iter().map(Value::from))],
+            "{graph:?}"
+        );
     }
 }
 

@@ -10,7 +10,8 @@ const SIZE: i64 = 100_000;
 
 fn chain(first_type: &str, second_type: &str, operand: i64) -> Subgraph {
     let mut graph = Subgraph::new();
-    let (mut last, shared) = (graph.node("Number", [("value", 0)]), graph.node("Number", [("value", operand)]));
+    let (mut last, shared) =
+        (graph.node("Number", [("value", 0)]), graph.node("Number", [("value", operand)]));
     for _ in 0..SIZE {
         let next = graph.node("Number", ());
         graph.relate(last, first_type, next);
@@ -27,7 +28,10 @@ async fn a_deep_chain_computes_or_fails_whole() {
     assert_eq!(answer(&engine, chain("AUGEND", "ADDEND", 1)).await, SIZE.to_string());
     assert_eq!(runs.take(), SIZE as usize);
     let failed = run(&engine, chain("DIVIDEND", "DIVISOR", 0)).await;
-    assert_eq!((failed.errors().len(), failed.counts().total(), runs.take()), (1, 3 * SIZE as u64, 1));
+    assert_eq!(
+        (failed.errors().len(), failed.counts().total(), runs.take()),
+        (1, 3 * SIZE as u64, 1)
+    );
 }
 
 #[tokio::test]
@@ -38,7 +42,9 @@ async fn a_wide_fan_in() {
         let parts = inputs.matches("parts")?.map(|part| part.get::<i64>("p", "value"));
         Ok([("value", parts.sum::<Result<i64, _>>()?)])
     })]);
-    let text = format!("CREATE (t:Total) WITH t UNWIND range(1, {SIZE}) AS n MERGE (p:Part {{value: n}}) MERGE (p)-[:PART]->(t) RETURN DISTINCT t.value");
+    let text = format!(
+        "CREATE (t:Total) WITH t UNWIND range(1, {SIZE}) AS n MERGE (p:Part {{value: n}}) MERGE (p)-[:PART]->(t) RETURN DISTINCT t.value"
+    );
     assert_eq!(answer(&engine, text).await, (SIZE * (SIZE + 1) / 2).to_string());
 }
 
@@ -48,23 +54,33 @@ async fn a_statement_of_a_hundred_thousand_clauses() {
     for n in 1..=SIZE {
         writeln!(text, "CREATE (n{})-[:AUGEND]->(n{n}:Number)<-[:ADDEND]-(one)", n - 1).unwrap();
     }
-    assert_eq!(answer(&calculator().0, format!("{text} RETURN n{SIZE}.value")).await, SIZE.to_string());
+    assert_eq!(
+        answer(&calculator().0, format!("{text} RETURN n{SIZE}.value")).await,
+        SIZE.to_string()
+    );
 }
 
 #[tokio::test]
 async fn a_long_cycle_is_named_briefly() {
     let mut graph = Subgraph::new();
     let nodes: Vec<_> = (0..SIZE).map(|_| graph.node("Step", ())).collect();
-    nodes.iter().zip(nodes.iter().cycle().skip(1)).for_each(|(&from, &to)| graph.relate(from, "IN", to));
+    nodes
+        .iter()
+        .zip(nodes.iter().cycle().skip(1))
+        .for_each(|(&from, &to)| graph.relate(from, "IN", to));
     let outcome = run(&engine([unary("Step").compute(|_| Ok([("value", 1)]))]), graph).await;
-    assert!(matches!(outcome.errors(), [error] if error.ends_with("needs 99992 more needs node 0")));
+    assert!(
+        matches!(outcome.errors(), [error] if error.ends_with("needs 99992 more needs node 0"))
+    );
 }
 
 #[tokio::test]
 async fn many_waiters_on_one_key_are_cancelled_together() {
     let gate = Gate::new();
     let engine = engine([gate.task(unary("Slow"))]);
-    let text = format!("CREATE (g:Given {{value: 1}}) WITH g UNWIND range(1, {SIZE}) AS n CREATE (g)-[:IN]->(:Slow)");
+    let text = format!(
+        "CREATE (g:Given {{value: 1}}) WITH g UNWIND range(1, {SIZE}) AS n CREATE (g)-[:IN]->(:Slow)"
+    );
     let handle = engine.submit(text).unwrap();
     let mut events = handle.events();
     for _ in 0..SIZE {
@@ -72,16 +88,29 @@ async fn many_waiters_on_one_key_are_cancelled_together() {
     }
     handle.cancel();
     let outcome = soon(handle.wait()).await.unwrap();
-    assert_eq!((outcome.status(), outcome.counts().not_eligible), (Status::Cancelled, SIZE as u64 - 1));
+    assert_eq!(
+        (outcome.status(), outcome.counts().not_eligible),
+        (Status::Cancelled, SIZE as u64 - 1)
+    );
 }
 
 #[tokio::test]
 async fn hundreds_of_tasks_on_one_label() {
     let runs = Runs::default();
-    let task = |n: i64| runs.task(binary(&format!("T{n}"), &format!("A{n}"), &format!("B{n}")), move |_| Ok([("value", n)]));
+    let task = |n: i64| {
+        runs.task(binary(&format!("T{n}"), &format!("A{n}"), &format!("B{n}")), move |_| {
+            Ok([("value", n)])
+        })
+    };
     let engine = engine((0..300).map(task));
     for n in [0, 63, 64, 299] {
-        let outcome = run(&engine, format!("CREATE (a:Number {{value: 1}})-[:A{n}]->(s:Number)<-[:B{n}]-(a) RETURN s.value")).await;
+        let outcome = run(
+            &engine,
+            format!(
+                "CREATE (a:Number {{value: 1}})-[:A{n}]->(s:Number)<-[:B{n}]-(a) RETURN s.value"
+            ),
+        )
+        .await;
         assert_eq!((outcome.value::<i64>().unwrap(), outcome.counts().not_eligible), (n, 299));
     }
 }

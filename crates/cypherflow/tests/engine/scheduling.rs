@@ -22,7 +22,8 @@ impl Meeting {
         let mut missing = self.0.0.lock().unwrap();
         *missing = missing.saturating_sub(1);
         self.0.1.notify_all();
-        let (_missing, waited) = self.0.1.wait_timeout_while(missing, Duration::from_secs(60), |n| *n > 0).unwrap();
+        let (_missing, waited) =
+            self.0.1.wait_timeout_while(missing, Duration::from_secs(60), |n| *n > 0).unwrap();
         if waited.timed_out() { Err("the others never came".into()) } else { Ok(()) }
     }
 
@@ -42,7 +43,9 @@ impl Meeting {
 }
 
 fn fan(from: i64, to: i64) -> String {
-    format!("UNWIND range({from}, {to}) AS n CREATE (:Given {{value: n}})-[:IN]->(o:Work) RETURN count(o.value)")
+    format!(
+        "UNWIND range({from}, {to}) AS n CREATE (:Given {{value: n}})-[:IN]->(o:Work) RETURN count(o.value)"
+    )
 }
 
 fn cores() -> i64 {
@@ -134,4 +137,3 @@ async fn a_long_read_holds_no_submission_up_and_sees_one_snapshot() {
     assert_eq!(soon(read).await.unwrap(), 6);
     assert_eq!(query(&engine, "MATCH (n) RETURN count(n)"), "16");
 }
-

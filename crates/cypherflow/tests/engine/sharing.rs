@@ -39,7 +39,10 @@ async fn waiters_share_an_abort() {
     gate.open();
     for handle in handles {
         let outcome = soon(handle.wait()).await.unwrap();
-        assert_eq!(story(&outcome, "Slow"), "Instantiated Eligible Fireable Computing Aborted: negative");
+        assert_eq!(
+            story(&outcome, "Slow"),
+            "Instantiated Eligible Fireable Computing Aborted: negative"
+        );
     }
     assert_eq!(gate.started.get(), 1);
     failure(&engine, apply("Slow", -1)).await;

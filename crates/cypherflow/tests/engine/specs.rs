@@ -44,7 +44,10 @@ fn each_kind_of_mistake_is_named() {
         (input("(b)-[b:R]->(out)".into()), "`b`"),
         (input("(b WHERE b.x > 1)-[s:R]->(out)".into()), "fireable_when"),
         (input("(b {x: out.x})-[s:R]->(out)".into()), "`out`"),
-        (input(Input::one("(b)-[s:R]->(out)").fireable_when("c.x")), "fireable_when of input `other`"),
+        (
+            input(Input::one("(b)-[s:R]->(out)").fireable_when("c.x")),
+            "fireable_when of input `other`",
+        ),
     ];
     for (spec, part) in cases {
         assert_mentions(&mistake([spec]), &[part]);

@@ -13,7 +13,8 @@ impl ExpressionParser for Plus {
 
     fn parse(&self, expression: &str) -> Result<Submission, ParseError> {
         let (a, b) = expression.split_once('+').ok_or_else(|| ParseError::new("expected a sum"))?;
-        let not_a_number = |_| ParseError::new("expected a number").at(a.len() + 1..expression.len());
+        let not_a_number =
+            |_| ParseError::new("expected a number").at(a.len() + 1..expression.len());
         Ok(sum(a.parse().map_err(not_a_number)?, b.parse().map_err(not_a_number)?))
     }
 }
@@ -41,10 +42,14 @@ async fn every_form_of_a_submission_has_the_same_key() {
         assert_eq!(answer(&engine, form).await, "5");
     }
     assert_eq!(runs.take(), 1);
-    let parsers = history(&engine, "MATCH (s:Submission) WITH s ORDER BY s.id RETURN collect(s.parser)");
+    let parsers =
+        history(&engine, "MATCH (s:Submission) WITH s ORDER BY s.id RETURN collect(s.parser)");
     assert_eq!(parsers, "['plus', 'plus', 'cypher', 'cypher', 'ast', 'subgraph']");
     assert_mentions(&refusal(&engine, "2+x").await, &["expected a number (line 1, column 3)"]);
-    assert_mentions(&refusal(&engine, Submission::parsed_by("minus", "1")).await, &["plus, cypher"]);
+    assert_mentions(
+        &refusal(&engine, Submission::parsed_by("minus", "1")).await,
+        &["plus, cypher"],
+    );
 }
 
 #[tokio::test]
@@ -81,11 +86,15 @@ fn submitting_outside_a_runtime_is_an_error() {
 #[tokio::test]
 async fn clauses_after_the_last_write_see_computed_values() {
     let (engine, _) = calculator();
-    let sums = "UNWIND range(1, 4) AS n CREATE (a:Number {value: n})-[:AUGEND]->(s:Number)<-[:ADDEND]-(a)";
+    let sums =
+        "UNWIND range(1, 4) AS n CREATE (a:Number {value: n})-[:AUGEND]->(s:Number)<-[:ADDEND]-(a)";
     let rest = "WITH s WHERE s.value > 2 WITH s ORDER BY s.value DESC LIMIT 2 RETURN sum(s.value)";
     assert_eq!(answer(&engine, format!("{sums} {rest}")).await, "14");
     let early = format!("{sums} CREATE (:Number {{value: coalesce(s.value, 0)}})");
-    assert_mentions(&failure(&engine, early).await, &["`value` of node 1 was read before it was computed"]);
+    assert_mentions(
+        &failure(&engine, early).await,
+        &["`value` of node 1 was read before it was computed"],
+    );
     assert_mentions(&failure(&engine, format!("{sums} RETURN 1 / (s.value - 2)")).await, &["zero"]);
     assert_mentions(&failure(&engine, "CREATE (:Number {value: 1 / 0})").await, &["zero"]);
 }
@@ -98,7 +107,10 @@ async fn merge_looks_only_in_the_submission() {
     for expected_runs in [2, 0] {
         let outcome = run(&engine, text).await;
         assert_eq!(show(outcome.success().unwrap()), "11, true; 12, true; 11, true; 12, true");
-        assert_eq!((outcome.counts().computed + outcome.counts().cached, runs.take()), (2, expected_runs));
+        assert_eq!(
+            (outcome.counts().computed + outcome.counts().cached, runs.take()),
+            (2, expected_runs)
+        );
     }
 }
 
@@ -113,7 +125,10 @@ async fn a_matched_result_is_copied_once_as_a_given() {
     assert_eq!(show(outcome.success().unwrap()), "6, 1; 7, 1");
     let own = format!("MATCH (n:Number {{graphId: '{}'}}) RETURN count(n)", outcome.id());
     assert_eq!(history(&engine, &own), "5");
-    assert_eq!(query(&engine, "MATCH (:Number {value: 2})-[*2]->(s) RETURN s.value ORDER BY s.value"), "6; 7");
+    assert_eq!(
+        query(&engine, "MATCH (:Number {value: 2})-[*2]->(s) RETURN s.value ORDER BY s.value"),
+        "6; 7"
+    );
     let change = "MATCH (n:Number {value: 5}) SET n.value = 6 CREATE (n)-[:AUGEND]->(:Number)";
     let refused = engine.run(change).await.and_then(|outcome| outcome.value::<i64>()).unwrap_err();
     assert_mentions(&refused.to_string(), &["changes only what it creates"]);
@@ -129,8 +144,17 @@ async fn an_outcome_serializes_as_documented() {
     assert_eq!(serde_json::to_string(&outcome).unwrap(), expected);
     assert_eq!(outcome.id().to_string().parse(), Ok(outcome.id()));
     let rows = outcome.rows();
-    assert_mentions(&rows.get::<i64>(0, "value").unwrap_err().to_string(), &["no column `value`", "s.value"]);
-    assert_mentions(&rows.get::<bool>(0, "s.value").unwrap_err().to_string(), &["row 0", "`s.value`", "boolean"]);
+    assert_mentions(
+        &rows.get::<i64>(0, "value").unwrap_err().to_string(),
+        &["no column `value`", "s.value"],
+    );
+    assert_mentions(
+        &rows.get::<bool>(0, "s.value").unwrap_err().to_string(),
+        &["row 0", "`s.value`", "boolean"],
+    );
     let odd = calculator().0.query_blocking("RETURN [0.0 / 0.0, -1.0 / 0.0] AS x").unwrap();
-    assert_eq!(serde_json::to_string(&odd).unwrap(), r#"{"columns":["x"],"rows":[[["NaN","-Infinity"]]]}"#);
+    assert_eq!(
+        serde_json::to_string(&odd).unwrap(),
+        r#"{"columns":["x"],"rows":[[["NaN","-Infinity"]]]}"#
+    );
 }

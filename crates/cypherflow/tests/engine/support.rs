@@ -109,7 +109,11 @@ pub struct Gate {
 
 impl Gate {
     pub fn new() -> Self {
-        Self { started: Runs::default(), dropped: Runs::default(), permits: Arc::new(Semaphore::new(0)) }
+        Self {
+            started: Runs::default(),
+            dropped: Runs::default(),
+            permits: Arc::new(Semaphore::new(0)),
+        }
     }
 
     pub fn open(&self) {
@@ -131,7 +135,8 @@ impl Gate {
                 let mut unfinished = Unfinished(Some(gate.dropped));
                 gate.permits.acquire().await?.forget();
                 unfinished.0 = None;
-                let value = u32::try_from(inputs.get::<i64>("a", "value")?).map_err(|_| "negative")?;
+                let value =
+                    u32::try_from(inputs.get::<i64>("a", "value")?).map_err(|_| "negative")?;
                 Ok([("value", value)])
             }
         })
