@@ -1,1 +1,33 @@
-//! The Cypherflow commands, as a library for a service's main.
+//! The Cypherflow commands, as a library for a service's `main`.
+//!
+//! ```no_run
+//! use cypherflow::{Engine, Spec};
+//! use cypherflow_cli::Service;
+//!
+//! fn main() -> std::process::ExitCode {
+//!     let greet = Spec::new("Greet", "(g:Greeting)", "g.text IS NOT NULL")
+//!         .input("name", "(g)")
+//!         .compute(|inputs| Ok([("text", format!("Hello, {}", inputs.get::<&str>("g", "name")?))]));
+//!     Service::new("greeter", Engine::builder().task(greet)).about("Greets people").main()
+//! }
+//! ```
+//!
+//! That program has the commands `run`, `query`, `tasks`, `shell`, `import` and `export`.
+//! [`Service::command`] adds its own.
+
+mod arguments;
+mod commands;
+mod error;
+mod interrupt;
+mod invocation;
+mod json;
+mod output;
+mod progress;
+mod service;
+mod session;
+mod text;
+
+pub use clap;
+pub use invocation::Invocation;
+pub use progress::ProgressBar;
+pub use service::Service;

@@ -1,0 +1,31 @@
+//! The commands that every service has. Each module describes one to clap, and executes it.
+
+mod query;
+mod run;
+mod tasks;
+
+use clap::{ArgMatches, Command};
+
+use crate::{error::Error, session::Session};
+
+type Execute = fn(&Session, &ArgMatches) -> Result<(), Error>;
+type Describe = fn(Command) -> Command;
+
+const COMMANDS: &[(&str, Describe, Execute)] = &[
+    ("run", run::describe, run::execute),
+    ("query", query::describe, query::execute),
+    ("tasks", tasks::describe, tasks::execute),
+];
+
+pub(crate) fn describe() -> impl Iterator<Item = Command> {
+    COMMANDS.iter().map(|(name, describe, _)| describe(Command::new(name)))
+}
+
+pub(crate) fn needs_data(name: &str) -> bool {
+    name != "tasks"
+}
+
+pub(crate) fn execute(name: &str, session: &Session, matches: &ArgMatches) -> Result<(), Error> {
+    let mut named = COMMANDS.iter().filter(|command| command.0 == name);
+    named.try_for_each(|(_, _, execute)| execute(session, matches))
+}

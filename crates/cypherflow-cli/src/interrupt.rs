@@ -1,0 +1,85 @@
+//! Ctrl-C: it asks work that can be cancelled to stop, and otherwise ends the process.
+
+use std::{
+    process,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+    time::{Duration, Instant},
+};
+
+use tokio::sync::Notify;
+
+use crate::error::Error;
+
+/// How long cancelled work has to stop, before another Ctrl-C ends the process. Tools such as
+/// `timeout` signal twice in a row, which must count as once.
+const GRACE: Duration = Duration::from_secs(1);
+/// What shells report for a process that SIGINT ended.
+const INTERRUPTED: i32 = 130;
+
+#[derive(Default)]
+struct State {
+    is_caught: AtomicBool,
+    is_requested: Arc<AtomicBool>,
+    requests: Notify,
+}
+
+/// The process's one listener for Ctrl-C. It has a thread of its own.
+pub(crate) struct Interrupts(Arc<State>);
+
+impl Interrupts {
+    pub fn listen() -> Self {
+        let shared = Arc::<State>::default();
+        let (state, mut requested_at) = (Arc::clone(&shared), None);
+        let handle = move || {
+            let is_repeat = state.is_requested.load(SeqCst);
+            if is_repeat && requested_at.is_some_and(|at: Instant| at.elapsed() < GRACE) {
+                return;
+            }
+            if is_repeat || !state.is_caught.load(SeqCst) {
+                process::exit(INTERRUPTED);
+            }
+            requested_at = Some(Instant::now());
+            state.is_requested.store(true, SeqCst);
+            state.requests.notify_waiters();
+        };
+        // A handler that the service has set up itself stays.
+        ctrlc::set_handler(handle).ok();
+        Self(shared)
+    }
+
+    /// Turns Ctrl-C into a request to stop, until what is returned is dropped.
+    pub fn catch(&self) -> Interrupt<'_> {
+        self.0.is_requested.store(false, SeqCst);
+        self.0.is_caught.store(true, SeqCst);
+        Interrupt(&self.0)
+    }
+}
+
+/// Tells one piece of work whether it should stop.
+pub(crate) struct Interrupt<'a>(&'a State);
+
+impl Interrupt<'_> {
+    pub fn flag(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.0.is_requested)
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        if self.0.is_requested.load(SeqCst) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    pub async fn wait(&self) {
+        let request = self.0.requests.notified();
+        if self.check().is_ok() {
+            request.await;
+        }
+    }
+}
+
+impl Drop for Interrupt<'_> {
+    fn drop(&mut self) {
+        self.0.is_caught.store(false, SeqCst);
+    }
+}

@@ -1,0 +1,141 @@
+//! A service's `main`: reads the arguments, opens the engine, runs one command and closes it.
+
+use std::{env, ffi::OsString, fmt, io, pin::Pin, process::ExitCode};
+
+use clap::{ArgMatches, Command};
+use cypherflow::EngineBuilder;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::{
+    Invocation,
+    arguments::{self, Common},
+    commands,
+    error::{BoxError, Error},
+    output,
+    session::Session,
+};
+
+type Handler = Box<dyn Fn(Invocation) -> Pin<Box<dyn Future<Output = Result<(), BoxError>>>>>;
+
+/// A program with all the commands, over an engine with its tasks and parsers.
+#[must_use]
+pub struct Service {
+    program: Command,
+    engine: EngineBuilder,
+    commands: Vec<(Command, Handler)>,
+}
+
+impl Service {
+    /// A service with this name. Leave the data folder out of `engine`: the flags choose it.
+    pub fn new(name: impl Into<String>, engine: EngineBuilder) -> Self {
+        Self { program: Command::new(name.into()), engine, commands: Vec::new() }
+    }
+
+    /// Sets the first line of the help.
+    pub fn about(self, about: impl Into<String>) -> Self {
+        Self { program: self.program.about(about.into()), ..self }
+    }
+
+    /// Adds `--version`, which prints this.
+    pub fn version(self, version: impl Into<String>) -> Self {
+        Self { program: self.program.version(version.into()), ..self }
+    }
+
+    /// Adds a command of the service's own, in place of any that has the same name.
+    ///
+    /// Ctrl-C drops the handler's future. An error is printed, and gives exit status 2 if it is a
+    /// [`clap::Error`] or a [`cypherflow::Error`] for bad input, and otherwise 1.
+    ///
+    /// ```no_run
+    /// use cypherflow_cli::{Invocation, Service, clap::Command};
+    ///
+    /// let count = |invocation: Invocation| async move {
+    ///     let rows = invocation.engine().query("MATCH (n) RETURN count(n) AS nodes").await?;
+    ///     invocation.print(&rows)
+    /// };
+    /// Service::new("counter", cypherflow::Engine::builder())
+    ///     .command(Command::new("count").about("Count the nodes"), count)
+    ///     .main();
+    /// ```
+    pub fn command<F>(
+        mut self,
+        command: Command,
+        handler: impl Fn(Invocation) -> F + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<(), Box<dyn std::error::Error + Send + Sync>>> + 'static,
+    {
+        self.commands.retain(|(earlier, _)| earlier.get_name() != command.get_name());
+        self.commands.push((command, Box::new(move |invocation| Box::pin(handler(invocation)))));
+        self
+    }
+
+    /// Runs the command that the program's arguments name, and returns the exit status: 0 if it
+    /// succeeded, 1 if it failed and 2 for bad input.
+    ///
+    /// Call it once, outside any tokio runtime, as the last thing that the program does. It closes
+    /// the data folder, but leaves the engine's memory and any stuck task for the exit to clear.
+    pub fn main(self) -> ExitCode {
+        start_tracing();
+        self.run(env::args_os().collect()).map_or_else(Error::report, |()| ExitCode::SUCCESS)
+    }
+
+    fn run(self, words: Vec<OsString>) -> Result<(), Error> {
+        let matches = arguments::parse(self.describe(), &words)?;
+        let Some((name, matches)) = matches.subcommand() else { return Ok(()) };
+        let mut common = Common::read(matches, self.program.get_name())?;
+        let own = self.commands.iter().find(|(command, _)| command.get_name() == name);
+        if own.is_none() && !commands::needs_data(name) {
+            common.folder = None;
+        }
+        let session = Session::open(self.engine, common)?;
+        let result = match own {
+            Some((_, handler)) => invoke(handler, &session, matches),
+            None => commands::execute(name, &session, matches),
+        };
+        session.close();
+        result
+    }
+
+    fn describe(&self) -> Command {
+        let own = || self.commands.iter().map(|(command, _)| command);
+        let is_kept = |built_in: &Command| own().all(|own| own.get_name() != built_in.get_name());
+        self.program
+            .clone()
+            .subcommand_required(true)
+            .arg_required_else_help(true)
+            .args(Common::describe(self.program.get_name()))
+            .subcommands(commands::describe().filter(is_kept))
+            .subcommands(own())
+    }
+}
+
+impl fmt::Debug for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Service").field("name", &self.program.get_name()).finish_non_exhaustive()
+    }
+}
+
+fn invoke(handler: &Handler, session: &Session, matches: &ArgMatches) -> Result<(), Error> {
+    let interrupt = session.interrupts.catch();
+    session.runtime.block_on(async {
+        tokio::select! {
+            result = handler(Invocation::new(session, matches)) => result.map_err(Error::of_service),
+            () = interrupt.wait() => Err(Error::Cancelled),
+        }
+    })
+}
+
+fn start_tracing() {
+    let Some(filter) = env::var("RUST_LOG").ok().filter(|filter| !filter.is_empty()) else {
+        return;
+    };
+    match filter.parse::<Targets>() {
+        Ok(targets) => {
+            let log = tracing_subscriber::fmt::layer().with_writer(io::stderr);
+            // A subscriber that the service has set up itself stays.
+            tracing_subscriber::registry().with(log).with(targets).try_init().ok();
+        }
+        Err(cause) => output::tell(format_args!("note: RUST_LOG is ignored: {cause}")),
+    }
+}
