@@ -71,9 +71,8 @@ impl Fault {
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => {
-                Self::Damaged(error.to_string())
-            }
+            io::ErrorKind::InvalidData => Self::Damaged(error.to_string()),
+            io::ErrorKind::UnexpectedEof => Self::Damaged("the database ends early".into()),
             _ => Self::Io(error.to_string()),
         }
     }

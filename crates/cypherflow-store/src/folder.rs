@@ -57,11 +57,12 @@ impl Folder {
     /// and a database that has gone missing is never mistaken for one.
     pub fn prepare(&self, create: impl FnOnce(&Path) -> Result<(), Fault>) -> Result<(), Fault> {
         let (format, unfinished) = (self.path.join(FORMAT), self.path.join(UNFINISHED));
-        if self.database().try_exists()? {
-            return check_format(&format);
+        let checked = check_format(&format);
+        if self.database().try_exists()? || matches!(checked, Err(Fault::Newer(_))) {
+            return checked;
         }
         if format.try_exists()? && !unfinished.try_exists()? {
-            check_format(&format)?;
+            checked?;
             return Err(Fault::Damaged(format!("the file `{DATABASE}` is missing")));
         }
         File::create(&unfinished)?;
@@ -80,13 +81,13 @@ impl Folder {
 }
 
 fn check_format(path: &Path) -> Result<(), Fault> {
-    let text = match fs::read_to_string(path) {
+    let bytes = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             return Err(Fault::Damaged(format!("the file `{FORMAT}` is missing")));
         }
-        text => text?,
+        bytes => bytes?,
     };
-    match text.trim().strip_prefix(FORMAT_PREFIX).map(str::parse) {
+    match String::from_utf8_lossy(&bytes).trim().strip_prefix(FORMAT_PREFIX).map(str::parse) {
         Some(Ok(FORMAT_VERSION)) => Ok(()),
         Some(Ok(found)) if found > FORMAT_VERSION => Err(Fault::Newer(found)),
         _ => Err(Fault::Damaged(format!("the file `{FORMAT}` names no format version"))),

@@ -23,6 +23,7 @@ mod batches;
 mod error;
 mod facts;
 mod folder;
+mod rehearsal;
 mod results;
 mod state;
 mod store;

@@ -12,6 +12,7 @@ use crate::{
     error::Fault,
     facts,
     folder::Folder,
+    rehearsal::Rehearsal,
     results::Extent,
 };
 
@@ -120,16 +121,15 @@ impl Store {
         folder.prepare(create)?;
         let mut checked = builder();
         checked.set_check_integrity_on_open(true);
-        let (database, (saved, contents)) = match checked.open_read_only(folder.database()) {
+        let (saved, contents) = match checked.open_read_only(folder.database()) {
             // It was not closed, so redb has to rebuild its record of free pages.
             Err(DatabaseError::RepairAborted) => {
-                let database = checked.open(folder.database())?;
-                let loaded = load(&database.begin_read()?)?;
-                (Some(database), loaded)
+                let database = checked.create_with_backend(Rehearsal::of(&folder.database())?)?;
+                load(&database.begin_read()?)?
             }
-            read_only => (None, load(&read_only?.begin_read()?)?),
+            read_only => load(&read_only?.begin_read()?)?,
         };
-        Ok((Self { database, folder, saved, facts_in_doubt: false }, contents))
+        Ok((Self { database: None, folder, saved, facts_in_doubt: false }, contents))
     }
 
     /// Writes `commit`, and returns once it is on disk. After an error, a later commit may succeed.

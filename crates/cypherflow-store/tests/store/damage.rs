@@ -1,0 +1,131 @@
+//! A damaged folder is refused and left as it is. It never opens with less than was committed.
+
+use cypherflow_store::{Store, StoreError};
+use fastrand::Rng;
+
+use crate::model::{Files, Model, Sample, folder_with, listing, read_files};
+
+const DATABASE: &str = "store.redb";
+const PAGE: usize = 4096;
+/// The part of the first page that holds redb's header.
+const HEADER: usize = 320;
+/// The byte of the header in which each bit has a meaning of its own.
+const FLAGS: usize = 9;
+
+/// Opens a folder with `files`. Returns why it was refused, or `None` if it is whole and can be written.
+fn open(sample: &Sample, files: &Files, case: &str) -> Option<String> {
+    let folder = folder_with(files);
+    match Store::open(&folder) {
+        Ok((mut store, contents)) => {
+            assert!(listing(&contents) == sample.listing, "{case}: opened with other contents");
+            let mut model = Model(contents);
+            model.step(&mut Rng::with_seed(1), &mut store).expect(case);
+            drop(store);
+            assert!(listing(&Store::open(&folder).expect(case).1) == listing(&model.0), "{case}");
+            None
+        }
+        Err(StoreError::Damaged { cause, .. }) => {
+            assert!(read_files(folder.path()) == *files, "{case}: changed, after {cause}");
+            Some(cause)
+        }
+        Err(other) => panic!("{case}: {other}"),
+    }
+}
+
+fn with_database(files: &Files, edit: impl FnOnce(&mut Vec<u8>)) -> Files {
+    let mut files = files.clone();
+    edit(files.get_mut(DATABASE).unwrap());
+    files
+}
+
+/// Flips bits throughout the header, and in the head and the body of each page that is not blank.
+fn check_flips(sample: &Sample, files: &Files, except: Option<(usize, u8)>) {
+    let (mut rng, database) = (Rng::with_seed(1), &files[DATABASE]);
+    let mut flips: Vec<_> = (0..HEADER).map(|place| (place, rng.u8(..8))).collect();
+    flips.extend((0..8).map(|bit| (FLAGS, bit)));
+    flips.retain(|&flip| Some(flip) != except);
+    for (number, page) in database.chunks(PAGE).enumerate().skip(1) {
+        if let Some(last) = page.iter().rposition(|&byte| byte != 0) {
+            let offsets = [0, 2, rng.usize(..64), rng.usize(..=last), rng.usize(..=last)];
+            flips.extend(offsets.map(|offset| (number * PAGE + offset, rng.u8(..8))));
+        }
+    }
+    let is_refused = |&(place, bit): &(usize, u8)| {
+        let flipped = with_database(files, |bytes| bytes[place] ^= 1 << bit);
+        open(sample, &flipped, &format!("bit {bit} of byte {place}")).is_some()
+    };
+    let refused = flips.into_iter().filter(is_refused).count();
+    assert!(refused > 100, "only {refused} flips were refused");
+}
+
+#[test]
+fn a_flipped_bit_is_refused_or_harmless() {
+    let sample = Sample::new();
+    check_flips(&sample, &sample.closed, None);
+}
+
+#[test]
+fn a_flipped_bit_after_a_crash_is_refused_or_harmless() {
+    let sample = Sample::new();
+    // This bit says which of two commits counts. Flipped, it is what a crash a moment earlier leaves.
+    check_flips(&sample, &sample.crashed, Some((FLAGS, 0)));
+}
+
+#[test]
+fn a_blanked_page_is_refused_or_harmless() {
+    let sample = Sample::new();
+    for files in [&sample.closed, &sample.crashed] {
+        let pages = files[DATABASE].chunks(PAGE).enumerate();
+        let is_refused = |&(number, page): &(usize, &[u8])| {
+            let blanked = || with_database(files, |bytes| bytes[number * PAGE..][..PAGE].fill(0));
+            page != [0; PAGE] && open(&sample, &blanked(), &format!("page {number}")).is_some()
+        };
+        assert!(pages.filter(is_refused).count() > 5);
+    }
+}
+
+#[test]
+fn a_truncated_database_is_refused_or_lost_only_free_space() {
+    let sample = Sample::new();
+    for files in [&sample.closed, &sample.crashed] {
+        let whole = files[DATABASE].len();
+        for length in [0, 1, 9, 100, HEADER, PAGE, 3 * PAGE, whole / 2, whole - PAGE, whole - 1] {
+            let truncated = with_database(files, |bytes| bytes.truncate(length));
+            let cause = open(&sample, &truncated, &format!("{length} of {whole} bytes"));
+            assert!(cause.is_some() || length > 3 * PAGE, "{length} bytes were accepted");
+        }
+    }
+}
+
+#[test]
+fn garbage_is_refused() {
+    let (sample, mut rng) = (Sample::new(), Rng::with_seed(2));
+    for files in [&sample.closed, &sample.crashed] {
+        for start in [0, 9, 64, PAGE] {
+            let garbage = with_database(files, |bytes| rng.fill(&mut bytes[start..]));
+            assert!(open(&sample, &garbage, &format!("garbage from {start}")).is_some());
+        }
+    }
+}
+
+#[test]
+fn a_missing_file_is_named() {
+    let sample = Sample::new();
+    for name in [DATABASE, "format"] {
+        let mut files = sample.closed.clone();
+        files.remove(name);
+        assert_eq!(open(&sample, &files, name), Some(format!("the file `{name}` is missing")));
+    }
+}
+
+#[test]
+fn a_format_file_that_cannot_be_read_is_named() {
+    let sample = Sample::new();
+    for text in [&b""[..], b"cypherflow", b"cypherflow 0", b"cypherflow x", b"other 1", b"\xff\xfe"]
+    {
+        let mut files = sample.closed.clone();
+        files.insert("format".into(), text.into());
+        let cause = open(&sample, &files, "format");
+        assert_eq!(cause.as_deref(), Some("the file `format` names no format version"));
+    }
+}
