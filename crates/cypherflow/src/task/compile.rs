@@ -2,8 +2,8 @@
 
 use cypherflow_cypher::{
     Diagnostic, Types,
-    ast::{self, Expr, LabelExpr, LogicalOp, Path},
-    check_expression, parse_expression, parse_pattern,
+    ast::{self, ClauseKind, Expr, LabelExpr, LogicalOp, Path},
+    check, check_expression, parse_expression, parse_pattern,
 };
 use cypherflow_graph::{ArcStr, Direction, Labels, Symbol, Value, encoding::Encoder};
 use cypherflow_query::{PathMatcher, Predicate};
@@ -245,8 +245,16 @@ fn shape_of(text: &str, output: &str, earlier: &[Shape]) -> Result<Shape, Diagno
             path.span,
         ));
     }
+    check_as_match(&path)?;
     let deferred = defer_properties(&mut path, output);
     Ok(Shape { slots: slots_of(&path, output), path, deferred })
+}
+
+fn check_as_match(path: &Path) -> Result<(), Diagnostic> {
+    let matched = ast::Match { optional: false, paths: vec![path.clone()], filter: None };
+    let everything = ast::Projection { star: true, ..Default::default() };
+    let clauses = [ClauseKind::Match(matched), ClauseKind::Return(everything)];
+    check(&ast::Query::new(clauses.map(Into::into).into()).into())
 }
 
 /// Paths are matched before anything is computed, so a node that lacks a property may yet get it.

@@ -73,15 +73,19 @@ async fn a_label_belongs_to_one_kind() {
         assert_mentions(&error(&engine, text), &["is a label of results"]);
     }
     let written = "(:stock {price: 1})<-[:ITEM {quantity: 1}]-(:order {key: 'a'})-[:PRICED_AS]->(t:Total) RETURN t.value";
-    for clause in ["CREATE", "MATCH"] {
-        assert_mentions(
-            &refusal(&engine, format!("{clause} {written}")).await,
-            &["label of facts", "MATCH (f:"],
-        );
-    }
+    assert_mentions(&refusal(&engine, format!("CREATE {written}")).await, &["label of facts"]);
     query(&engine, "MATCH (n) DETACH DELETE n");
     assert_eq!(answer(&engine, format!("CREATE {written}")).await, "1");
     assert_mentions(&error(&engine, "CREATE (:order)"), &["is a label of results"]);
+}
+
+#[tokio::test]
+async fn a_fact_cannot_be_the_source_of_a_computed_match() {
+    let engine = engine([unary("Out").compute(|_| Ok([("value", 1)]))]);
+    query(&engine, "CREATE (:order {key: 'a'})");
+    let error = refusal(&engine, "MATCH (:order {key: 'a'})-[:IN]->(o:Out) RETURN o.value").await;
+    assert_mentions(&error, &[":order is a label of facts", "MATCH (f:order) CREATE (f)-"]);
+    assert_eq!(answer(&engine, "MATCH (o:order {key: 'a'}) RETURN o.key").await, "'a'");
 }
 
 #[tokio::test]
@@ -169,10 +173,10 @@ async fn statements_stop_at_their_limits_or_when_cancelled() {
     let limited = Engine::builder().limits(limits).build().unwrap();
     assert_mentions(
         &error(&limited, &format!("CREATE (:note) WITH 1 AS x {ENDLESS} RETURN a")),
-        &["time"],
+        &["limit of 50ms"],
     );
     assert_eq!(query(&limited, "MATCH (n) RETURN count(n)"), "0");
-    assert_mentions(&failure(&limited, format!("{ENDLESS} CREATE (:N)")).await, &["time"]);
+    assert_mentions(&failure(&limited, format!("{ENDLESS} CREATE (:N)")).await, &["limit of 50ms"]);
 
     let (engine, _) = calculator();
     let cancelled =

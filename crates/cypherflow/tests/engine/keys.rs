@@ -43,5 +43,12 @@ async fn golden_keys() {
         key_of(unary("T"), "CREATE (:B:A {v: [1, -0.5, 0.0 / 0.0, 'é', true, false, null, {b: 1, a: []}]})-[:IN {w: 1}]->(:T {size: 2})").await,
         key_of(many, "CREATE (m:Many), (:P {v: 2})-[:X {at: 1}]->(m), (:P {v: range(1, 200)})-[:Y]->(m), (:P {v: 1})-[:Y]->(m)").await,
     ];
-    assert_eq!(keys, ["GOLD0", "GOLD1", "GOLD2"]);
+    assert_eq!(
+        keys,
+        [
+            "283ac6584e94a01d7abd10f9952e9fc5",
+            "3a4e17cf99a55546ef318f5ca98c95be",
+            "97521ad3562458c05e8f2dc0e936e299"
+        ]
+    );
 }
