@@ -1,0 +1,45 @@
+//! The engines that run circuits.
+
+pub mod cypherflow;
+pub mod dagrs;
+pub mod python;
+pub mod salsa;
+pub mod tokio;
+
+use std::{sync::LazyLock, time::Instant};
+
+use ::tokio::runtime::Runtime;
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::circuit::{Circuit, Tally};
+
+/// What `#[tokio::main]` would make: a worker for each core, and the caller on the main thread.
+pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("starting tokio"));
+
+pub trait Contender {
+    /// Runs the circuits one after another, with one cache for all.
+    fn run(&mut self, circuits: &[&Circuit]) -> Result<Vec<Timed>>;
+}
+
+#[derive(Deserialize)]
+pub struct Timed {
+    pub seconds: f64,
+    pub tally: Tally,
+}
+
+/// Times `run` on each circuit. It must build the graph, run it and read the answer.
+fn time_each(
+    circuits: &[&Circuit],
+    run: impl AsyncFn(&Circuit) -> Result<Tally>,
+) -> Result<Vec<Timed>> {
+    RUNTIME.block_on(async {
+        let mut all = Vec::with_capacity(circuits.len());
+        for circuit in circuits {
+            let start = Instant::now();
+            let tally = run(circuit).await?;
+            all.push(Timed { seconds: start.elapsed().as_secs_f64(), tally });
+        }
+        Ok(all)
+    })
+}
