@@ -24,7 +24,7 @@ impl Task for InitializeBoard {
     }
 
     async fn compute(&self, inputs: Inputs) -> Result<Output, TaskError> {
-        describe(inputs.get("board", "value")?)
+        describe(inputs.get::<Vec<i64>>("board", "value")?.try_into()?)
     }
 }
 

@@ -1,0 +1,119 @@
+//! A data folder that an earlier build wrote must open with all that it held, and every hit.
+//!
+//! If this fails, the format or the cache keys have changed, and users would lose their data: make
+//! the code read the old form. A stored folder is never made again. After raising `FORMAT_VERSION`,
+//! add one with `cargo test -p cypherflow-tests -- --ignored store_the_fixture`.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use cypherflow_tests::Sandbox;
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use serde_json::json;
+
+use crate::{FILES, probe, square};
+
+const VALUES: &str = "[true, false, -9223372036854775808, 1, 1.0, -0.0, 0.0 / 0.0, 1.0 / 0.0, '', 'é🦀',
+                       [], [1, null, ['a']], {b: {c: null}, a: 'long enough to be hashed in a key'}]";
+
+/// Each with the number of its tasks that produce a node.
+fn submissions() -> [(String, u64); 3] {
+    let gather_facts = "CREATE (w:Whole {note: 'a parameter'}) WITH w MATCH (s:Sample)
+                        CREATE (s)-[:PART_OF {order: s.number}]->(w) RETURN w.values";
+    let gather_squares = "CREATE (w:Whole) WITH w UNWIND [3, 4] AS n
+                          CREATE (:Root {value: n})-[:SQUARED]->(:Square)-[:PART_OF]->(w)";
+    [(square("value: 2"), 1), (gather_facts.into(), 1), (gather_squares.into(), 3)]
+}
+
+fn fill(probe: &Sandbox) {
+    for write in [
+        "CREATE CONSTRAINT one_number FOR (s:Sample) REQUIRE s.number IS UNIQUE",
+        "CREATE (:Gone)-[:GONE]->(:Gone)",
+        &format!(
+            "WITH {VALUES} AS values UNWIND range(0, size(values) - 1) AS number
+             CREATE (:Sample {{number: number, value: values[number]}})"
+        ),
+        "CREATE (:City:Port {name: 'Oslo'})-[:ROAD {km: 1}]->(:City {name: 'Hamar'})",
+        "MATCH ()-[r:ROAD]->() SET r.km = 130",
+        "MATCH (g:Gone) DETACH DELETE g",
+    ] {
+        probe.query(&[write]);
+    }
+    for (submission, tasks) in submissions() {
+        assert_eq!(probe.run(&[&submission]).ran(), (tasks, 0));
+    }
+    probe.run(&[&square("value: 'two'")]).assert_failed(&["Square"]);
+}
+
+fn check(probe: &Sandbox) {
+    let values = probe.query(&[&format!("RETURN {VALUES}")]).to_string();
+    for stored in [
+        "MATCH (s:Sample) WITH s ORDER BY s.number RETURN collect(s.value)",
+        "MATCH (w:Whole {note: 'a parameter'}) RETURN w.values",
+    ] {
+        assert_eq!(probe.query(&[stored]).to_string(), values);
+    }
+    let roads = "MATCH (a:City:Port)-[r:ROAD]->(b) RETURN a.name, r.km, b.name";
+    assert_eq!(probe.query(&[roads]), json!([["Oslo", 130, "Hamar"]]));
+    assert_eq!(probe.query(&["MATCH (g:Gone) RETURN g"]), json!([]));
+    probe.call(&["query", "CREATE (:Sample {number: 0})"]).assert_refused(1, "one_number");
+
+    let history = "MATCH (s:Submission)-[:HAS_TASK]->(t:Task)-[:OUTPUTS]->(n) WHERE NOT n:Whole
+                   RETURN s.status, t.name, t.state, n.value ORDER BY s.id, n.value";
+    let tasks = json!([
+        ["Succeeded", "Square", "Computed", 4],
+        ["Succeeded", "Square", "Computed", 9],
+        ["Succeeded", "Square", "Computed", 16],
+        ["Failed", "Square", "Aborted", null],
+    ]);
+    assert_eq!(probe.query(&["--graph", "submissions", history]), tasks);
+
+    for (submission, tasks) in submissions() {
+        assert_eq!(probe.run(&[&submission]).ran(), (0, tasks), "{submission}");
+    }
+    for ran in [(1, 0), (0, 1)] {
+        assert_eq!(probe.run(&[&square("value: 5")]).ran(), ran);
+    }
+}
+
+fn stored(version: &str, name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/format-{version}/{name}.gz"))
+}
+
+#[test]
+fn a_folder_of_format_1_opens() -> io::Result<()> {
+    let probe = probe();
+    fs::create_dir_all(probe.data_folder())?;
+    for name in FILES {
+        let mut packed = GzDecoder::new(File::open(stored("1", name))?);
+        io::copy(&mut packed, &mut File::create(probe.data_folder().join(name))?)?;
+    }
+    check(&probe);
+    Ok(())
+}
+
+#[test]
+fn a_folder_made_now_holds_the_same() {
+    let probe = probe();
+    fill(&probe);
+    check(&probe);
+}
+
+#[test]
+#[ignore = "adds to the repository"]
+fn store_the_fixture() -> io::Result<()> {
+    let probe = probe();
+    fill(&probe);
+    let format = fs::read_to_string(probe.data_folder().join("format"))?;
+    for name in FILES {
+        let path = stored(format.trim().trim_start_matches("cypherflow "), name);
+        fs::create_dir_all(path.parent().unwrap())?;
+        let mut packed = GzEncoder::new(File::create_new(path)?, Compression::best());
+        io::copy(&mut File::open(probe.data_folder().join(name))?, &mut packed)?;
+        packed.finish()?;
+    }
+    Ok(())
+}
