@@ -132,28 +132,3 @@ impl From<Board> for Vec<i64> {
         board.0.map(|cell| cell.map_or(0, |mark| mark as i64)).into()
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-
-    fn reach(board: Board, seen: &mut BTreeSet<Vec<i64>>) {
-        if seen.insert(board.into()) {
-            board.legal_moves().for_each(|next| reach(board.play(next).unwrap(), seen));
-        }
-    }
-
-    #[test]
-    fn exactly_the_boards_that_play_reaches_are_valid() {
-        let mut reached = BTreeSet::new();
-        reach(Board::default(), &mut reached);
-
-        let cells = |number: i64| (0..9).map(|cell| number / 3_i64.pow(cell) % 3).collect();
-        let is_valid = |cells: &Vec<i64>| Board::try_from(cells.clone()).is_ok();
-        let valid: BTreeSet<_> = (0..3_i64.pow(9)).map(cells).filter(is_valid).collect();
-        assert_eq!(valid.len(), 5478);
-        assert_eq!(valid, reached);
-    }
-}

@@ -30,3 +30,14 @@ fn every_board_and_move_is_computed_once() {
         json!([["Cached", 16_168, 10], ["Computed", 16_166, 9]])
     );
 }
+
+#[test]
+fn exactly_the_boards_that_play_reaches_are_valid() {
+    let game = tictactoe();
+    let every_filling = "UNWIND range(0, 19682) AS n
+                         CREATE (:Board {value: [cell IN range(0, 8) | n / toInteger(3 ^ cell) % 3]})";
+    let counts = game.run(&["--parser", "cypher", every_filling]).counts;
+    assert_eq!((counts.computed, counts.aborted), (5478, 19_683 - 5478));
+    // Playing adds no board to those.
+    assert_eq!(game.call(&["explore", "--format", "json"]).rows(), json!([[5478, 16_167]]));
+}
