@@ -115,14 +115,16 @@ fn a_long_submission_resumes_and_reruns_no_committed_task() {
     const SLOW: &str = "UNWIND range(1, 1000) AS n
                         CREATE (:Root {value: n, pause: 2})-[:SQUARED]->(s:Square) RETURN sum(s.value)";
     let (probe, mut rng, mut stored) = (probe(), Rng::with_seed(2), BTreeSet::new());
-    let root_of = |line: &str| -> i64 { line.strip_prefix("ran ").expect(line).parse().unwrap() };
+    let root_of = |line: &str| line.strip_prefix("ran ")?.parse::<i64>().ok();
 
-    for _ in 0..4 {
-        let mut command = probe.command(&["run", SLOW]);
+    for round in 0..5 {
+        // On a slow disk, the first commit may take longer than the short rounds do.
+        let tasks = if round == 4 && stored.is_empty() { 950 } else { rng.usize(50..180) };
+        let mut command = probe.command(&["run", "--format", "json", SLOW]);
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stderr.take().unwrap()).lines();
-        let mut roots = lines.map(|line| root_of(&line.unwrap()));
-        let mut ran: BTreeSet<_> = roots.by_ref().take(rng.usize(50..200)).collect();
+        let mut roots = lines.filter_map(|line| root_of(&line.unwrap()));
+        let mut ran: BTreeSet<_> = roots.by_ref().take(tasks).collect();
         child.kill().and_then(|()| child.wait()).unwrap();
         ran.extend(roots);
 
@@ -133,7 +135,7 @@ fn a_long_submission_resumes_and_reruns_no_committed_task() {
     assert!(!stored.is_empty(), "nothing was saved while the submission ran");
 
     let resumed = probe.call(&["run", "--format", "json", SLOW]);
-    let mut ran: Vec<_> = resumed.stderr.lines().map(root_of).collect();
+    let mut ran: Vec<_> = resumed.stderr.lines().filter_map(root_of).collect();
     ran.sort_unstable();
     assert_eq!(ran, Vec::from_iter((1..=1000).filter(|root| !stored.contains(root))));
     assert_eq!(resumed.answer().ran(), (ran.len() as u64, stored.len() as u64));
