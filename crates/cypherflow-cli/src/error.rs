@@ -35,6 +35,10 @@ pub(crate) enum Error {
 }
 
 impl Error {
+    pub fn at(file: &str, line: u64, problem: impl ToString) -> Self {
+        Self::BadLine { file: file.into(), line, problem: problem.to_string() }
+    }
+
     /// Classifies what a service's own command returned.
     pub fn of_service(error: BoxError) -> Self {
         let known = error.downcast().map(|error| Self::Engine(*error));

@@ -18,13 +18,17 @@
 mod arguments;
 mod commands;
 mod error;
+mod export;
+mod import;
 mod interrupt;
 mod invocation;
 mod json;
+mod notation;
 mod output;
 mod progress;
 mod service;
 mod session;
+mod shell;
 mod text;
 
 pub use clap;

@@ -20,7 +20,8 @@ const REFRESH: Duration = Duration::from_millis(100);
 #[derive(Clone, Copy)]
 pub(crate) enum Unit {
     Items,
-    Bytes,
+    /// Work whose amount means nothing to users, who see the fraction that is done.
+    Steps,
 }
 
 /// Shows progress on standard error: only at a terminal, and only once the work has lasted a moment.
@@ -92,6 +93,15 @@ impl ProgressBar {
         self.0.finish();
     }
 
+    pub(crate) fn set_total(&self, total: u64) {
+        self.0.bar.set_length(total);
+    }
+
+    /// `bytes`, with what is read from it counted as done.
+    pub(crate) fn counting<R: io::Read>(&self, bytes: R) -> indicatif::ProgressBarIter<R> {
+        self.0.bar.wrap_read(bytes)
+    }
+
     pub(crate) fn downgrade(&self) -> WeakBar {
         WeakBar(Arc::downgrade(&self.0))
     }
@@ -122,9 +132,9 @@ impl Drop for Shared {
 fn style(unit: Unit, has_total: bool) -> ProgressStyle {
     let template = match (unit, has_total) {
         (Unit::Items, true) => "{prefix} {bar:30} {human_pos}/{human_len} {elapsed}",
-        (Unit::Bytes, true) => "{prefix} {bar:30} {bytes}/{total_bytes} {elapsed}",
+        (Unit::Steps, true) => "{prefix} {bar:30} {percent}% {elapsed}",
         (Unit::Items, false) => "{prefix} {spinner} {human_pos} {elapsed}",
-        (Unit::Bytes, false) => "{prefix} {spinner} {bytes} {elapsed}",
+        (Unit::Steps, false) => "{prefix} {spinner} {elapsed}",
     };
     ProgressStyle::with_template(template).expect("the templates above are valid")
 }

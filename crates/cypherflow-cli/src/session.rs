@@ -1,6 +1,6 @@
 //! What a command works with.
 
-use std::path::PathBuf;
+use std::{mem, path::PathBuf};
 
 use cypherflow::{Engine, EngineBuilder};
 use tokio::runtime::Runtime;
@@ -28,7 +28,7 @@ impl Session {
     /// Flushes and unlocks the data folder. Dropping the rest would free every node one by one, and
     /// wait for compute functions that may never return.
     pub fn close(self) {
-        drop(self.engine);
-        self.runtime.shutdown_background();
+        self.engine.close();
+        mem::forget(self);
     }
 }

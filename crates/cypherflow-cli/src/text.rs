@@ -46,8 +46,8 @@ impl<'a> Lines<'a> {
         self.number
     }
 
-    pub fn blame(&self, line: u64, problem: impl Into<String>) -> Error {
-        Error::BadLine { file: self.file.into(), line, problem: problem.into() }
+    pub fn blame(&self, line: u64, problem: impl ToString) -> Error {
+        Error::at(self.file, line, problem)
     }
 
     fn fill(&mut self) -> io::Result<()> {

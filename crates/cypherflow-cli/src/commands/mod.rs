@@ -1,7 +1,10 @@
 //! The commands that every service has. Each module describes one to clap, and executes it.
 
+mod export;
+mod import;
 mod query;
 mod run;
+mod shell;
 mod tasks;
 
 use clap::{ArgMatches, Command};
@@ -15,6 +18,9 @@ const COMMANDS: &[(&str, Describe, Execute)] = &[
     ("run", run::describe, run::execute),
     ("query", query::describe, query::execute),
     ("tasks", tasks::describe, tasks::execute),
+    ("shell", shell::describe, shell::execute),
+    ("import", import::describe, import::execute),
+    ("export", export::describe, export::execute),
 ];
 
 pub(crate) fn describe() -> impl Iterator<Item = Command> {

@@ -5,7 +5,7 @@ use std::{
     ops::ControlFlow,
 };
 
-use clap::{ArgMatches, Command};
+use clap::{Arg, ArgMatches, Command};
 use cypherflow::{GraphName, Query};
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     arguments::{one_of, option, param_argument, read_params, read_text, text_argument},
     error::Error,
     interrupt::Interrupt,
-    output::{Format, RowPrinter},
+    output::{Format, RowPrinter, print_changes},
     progress::Unit,
     session::Session,
 };
@@ -24,17 +24,23 @@ pub(super) const GRAPHS: &[(&str, GraphName)] =
 pub(super) fn describe(command: Command) -> Command {
     command.about("Read either graph, or write facts, in Cypher; this never computes").args([
         text_argument("CYPHER", "The statement"),
-        option("graph", "GRAPH")
-            .value_parser(one_of(GRAPHS))
-            .default_value("experience")
-            .help("The graph to query"),
+        graph_argument(),
         param_argument(),
     ])
 }
 
+pub(super) fn graph_argument() -> Arg {
+    let graph = option("graph", "GRAPH").value_parser(one_of(GRAPHS));
+    graph.default_value("experience").help("The graph to query")
+}
+
+pub(super) fn read_graph(matches: &ArgMatches) -> GraphName {
+    matches.get_one("graph").copied().unwrap_or_default()
+}
+
 pub(super) fn execute(session: &Session, matches: &ArgMatches) -> Result<(), Error> {
-    let graph = matches.get_one("graph").copied().unwrap_or_default();
-    let query = Query::new(read_text(matches)?).on(graph).params(read_params(matches));
+    let query =
+        Query::new(read_text(matches)?).on(read_graph(matches)).params(read_params(matches));
     answer(session, query, &session.interrupts.catch())
 }
 
@@ -58,5 +64,7 @@ pub(super) fn answer(
     });
     bar.finish();
     printed?;
-    Ok(printer.finish(&rest?)?)
+    let rest = rest?;
+    printer.finish(&rest)?;
+    Ok(print_changes(session.format, rest.stats())?)
 }

@@ -12,7 +12,7 @@ use std::{
 
 pub(crate) use cells::{CsvWriter, unguard};
 pub(crate) use outcome::{print_outcome, write_event};
-pub(crate) use rows::{RowPrinter, print_changes, print_rows};
+pub(crate) use rows::{RowPrinter, print_changes, print_row, print_rows};
 pub(crate) use table::{Table, printable, shortened};
 
 /// The value of `--format`.

@@ -10,6 +10,12 @@ pub(crate) fn print_rows(format: Format, rows: &Rows) -> io::Result<()> {
     RowPrinter::new(format).finish(rows)
 }
 
+pub(crate) fn print_row(format: Format, columns: &[String], row: &[Value]) -> io::Result<()> {
+    let mut printer = RowPrinter::new(format);
+    printer.row(columns, row)?;
+    printer.end(columns, None)
+}
+
 /// Prints nothing before the first row, so a statement that fails early leaves no output.
 pub(crate) struct RowPrinter {
     format: Format,
@@ -46,12 +52,16 @@ impl RowPrinter {
         }
     }
 
-    /// Prints whatever rows `rest` has, then its plan and what it changed.
+    /// Prints whatever rows `rest` has, then its plan.
     pub fn finish(mut self, rest: &Rows) -> io::Result<()> {
-        let (format, columns, plan) = (self.format, rest.columns(), rest.plan());
+        let columns = rest.columns();
         if !columns.is_empty() {
             rest.values().iter().try_for_each(|row| self.row(columns, row))?;
         }
+        self.end(columns, rest.plan())
+    }
+
+    fn end(mut self, columns: &[String], plan: Option<String>) -> io::Result<()> {
         match self.sink(columns)? {
             Sink::Table(table) => {
                 let mut out = stdout();
@@ -75,7 +85,7 @@ impl RowPrinter {
                 plan.into_iter().for_each(tell);
             }
         }
-        print_changes(format, rest.stats())
+        Ok(())
     }
 
     fn sink(&mut self, columns: &[String]) -> io::Result<&mut Sink> {

@@ -2,14 +2,17 @@
 
 use std::io::{self, Write};
 
-use comfy_table::presets::UTF8_FULL_CONDENSED;
+use comfy_table::{ContentLineStyle, TableStyle, presets::UTF8_FULL_CONDENSED};
+
+const LINES: ContentLineStyle = ContentLineStyle::new('│', '│', '│');
+const STYLE: TableStyle = UTF8_FULL_CONDENSED.header_lines(LINES).content_lines(LINES);
 
 pub(crate) struct Table(comfy_table::Table);
 
 impl Table {
     pub fn new(header: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let mut table = comfy_table::Table::new();
-        table.load_style(UTF8_FULL_CONDENSED.with_solid_inner_borders()).set_header(cells(header));
+        table.load_style(STYLE).set_header(cells(header));
         Self(table)
     }
 

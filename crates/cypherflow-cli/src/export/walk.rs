@@ -1,0 +1,95 @@
+//! Visits the elements of the part of a graph that is exported.
+
+use std::io;
+
+use cypherflow::{
+    Engine, GraphName, NodeId, Record, Relationship,
+    graph::{Direction, GraphRead},
+};
+use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
+
+use crate::{ProgressBar, error::Error, interrupt::Interrupt, progress::Unit};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    Facts,
+    Results,
+    Experience,
+    Submissions,
+}
+
+impl Part {
+    pub const NAMES: &[(&str, Self)] = &[
+        ("facts", Self::Facts),
+        ("results", Self::Results),
+        ("experience", Self::Experience),
+        ("submissions", Self::Submissions),
+    ];
+}
+
+pub(super) struct Walk<'a> {
+    graph: Box<dyn GraphRead + Send + Sync>,
+    /// The only space of ids to visit, if not all.
+    space: Option<u32>,
+    interrupt: &'a Interrupt<'a>,
+    pub bar: ProgressBar,
+}
+
+impl<'a> Walk<'a> {
+    /// The bar expects `passes` visits to every node and relationship.
+    pub fn new(engine: &Engine, part: Part, passes: u64, interrupt: &'a Interrupt<'a>) -> Self {
+        let (graph, space) = match part {
+            Part::Facts => (GraphName::Experience, Some(FACTS_SPACE)),
+            Part::Results => (GraphName::Experience, Some(RESULTS_SPACE)),
+            Part::Experience => (GraphName::Experience, None),
+            Part::Submissions => (GraphName::Submissions, None),
+        };
+        let bar = ProgressBar::new("Exporting", None, Unit::Steps);
+        let walk = Self { graph: engine.snapshot(graph), space, interrupt, bar };
+        // Nodes are visited once for themselves, and once for their relationships.
+        walk.bar.set_total(2 * passes * walk.ids().count() as u64);
+        walk
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ids().next().is_none()
+    }
+
+    pub fn nodes(
+        &self,
+        mut visit: impl FnMut(NodeId, &Record) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        for node in self.ids() {
+            self.interrupt.check()?;
+            self.graph.record(node).map_or(Ok(()), |record| visit(node, record))?;
+            self.bar.inc(1);
+        }
+        Ok(())
+    }
+
+    pub fn relationships(
+        &self,
+        mut visit: impl FnMut(Relationship) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let mut hops = Vec::new();
+        self.nodes(|node, _| {
+            self.graph.expand(node, Direction::Outgoing, &[], &mut hops);
+            let mut rels =
+                hops.drain(..).filter_map(|hop| Some((hop.rel, self.graph.ends(hop.rel)?)));
+            rels.try_for_each(|(id, ends)| {
+                visit(Relationship { id, ends, properties: self.graph.rel_properties(id) })
+            })
+        })
+    }
+
+    fn ids(&self) -> impl Iterator<Item = NodeId> {
+        let is_wanted = |node: &NodeId| self.space.is_none_or(|space| node.space() == space);
+        let mut position = Some(NodeId::new(self.space.unwrap_or(0), 0));
+        let batches = std::iter::from_fn(move || {
+            let mut batch = Vec::new();
+            position = self.graph.scan(None, position.filter(is_wanted)?, &mut batch);
+            Some(batch)
+        });
+        batches.flatten()
+    }
+}
