@@ -4,6 +4,7 @@ mod facts;
 mod kinds;
 mod ledger;
 mod results;
+mod table;
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use cypherflow_graph::{Graph, GraphRead, Union};
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
 pub(crate) use facts::Facts;
 pub(crate) use kinds::{Claims, Kinds};
-pub(crate) use ledger::{Computation, Ledger, Recorder};
+pub(crate) use ledger::{Computation, Ledger, Recorder, snapshot_of};
 pub(crate) use results::{Linked, ResultsView, Versions};
 
 /// A snapshot of Experience.

@@ -9,6 +9,7 @@ mod explain;
 mod instantiate;
 mod key;
 mod reads;
+mod record;
 mod report;
 mod settle;
 mod view;

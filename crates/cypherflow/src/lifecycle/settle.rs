@@ -1,12 +1,11 @@
 //! How tasks end, and what that means for the nodes that wait for them.
 
-use cypherflow_graph::{Properties, Record, Rel};
+use cypherflow_graph::{Properties, Record};
 use cypherflow_store::TaskState;
 
-use super::{Detail, Failure, FailureKind, Machine, NONE, Progress, explain::brief};
+use super::{Detail, Failure, FailureKind, Machine, Progress, explain::brief};
 use crate::{
     Output,
-    experience::Recorder,
     names::{self, KEYS},
 };
 
@@ -48,39 +47,16 @@ impl Machine {
         Err(reason)
     }
 
-    /// Hands the output node of `instance` and all that it read to Experience, and returns the
-    /// output's index there.
+    /// Ends a task whose output has been applied. Its dependents need not wait for it to be recorded.
     #[inline]
-    pub fn record(&mut self, instance: u32, recorder: &mut Recorder<'_>) -> u32 {
-        for rel in self.rels_read(instance) {
-            let (from, rel_type, to) = self.graph.rel(rel);
-            let (from, to) = (self.result_of(from, recorder), self.result_of(to, recorder));
-            recorder.add_rel(Rel::new(from, rel_type, to, self.graph.properties_of(rel).clone()));
-        }
-        self.result_of(self.instances[instance as usize].node, recorder)
-    }
-
-    #[inline]
-    fn result_of(&mut self, node: u32, recorder: &mut Recorder<'_>) -> u32 {
-        if self.nodes[node as usize].result == NONE {
-            // A copied result has its index from the start, so this copy is of a fact.
-            self.nodes[node as usize].result = match self.is_copy(node) {
-                true => recorder.add_snapshot(self.graph.node(node)),
-                false => recorder.add_node(self.graph.node(node)),
-            };
-        }
-        self.nodes[node as usize].result
-    }
-
-    /// Ends a task whose output has been applied and recorded as `derivation`.
-    #[inline]
-    pub fn computed(&mut self, instance: u32, derivation: u32) {
+    pub fn computed(&mut self, instance: u32) {
         // A task that shared the work of a cancelled submission has not been Computing itself.
         let computed = self.state(instance) == TaskState::Computing;
-        let state = if computed { TaskState::Computed } else { TaskState::Cached };
-        self.transition(instance, state, Detail::Derivation(derivation));
-        self.active -= 1;
-        self.settle(self.instances[instance as usize].node, Progress::Produced(instance));
+        self.produce(
+            instance,
+            if computed { TaskState::Computed } else { TaskState::Cached },
+            Detail::None,
+        );
     }
 
     /// Ends a fireable task whose result was known.
@@ -89,7 +65,14 @@ impl Machine {
         let node = self.instances[instance as usize].node;
         self.graph.set_node(node, produced.record);
         self.nodes[node as usize].result = produced.result;
-        self.computed(instance, produced.derivation);
+        self.produce(instance, TaskState::Cached, Detail::Derivation(produced.derivation));
+    }
+
+    #[inline]
+    fn produce(&mut self, instance: u32, state: TaskState, detail: Detail) {
+        self.transition(instance, state, detail);
+        self.active -= 1;
+        self.settle(self.instances[instance as usize].node, Progress::Produced(instance));
     }
 
     /// Ends a task whose computation, its own or one that it shared, failed.

@@ -2,20 +2,25 @@
 
 use std::sync::Arc;
 
+use cypherflow_store::Key;
 use parking_lot::MutexGuard;
+use smallvec::SmallVec;
 
 use super::{
     Outcome, Phase, Run, State,
-    flights::{self, Claim, Flight, Ticket, Waiter},
+    flights::{self, Claim, Flight, News, Ticket, Waiter},
     lane::{self, Job, Started},
 };
 use crate::{
     Error,
+    lifecycle::Machine,
     submission::{Built, Work},
 };
 
-/// How many tasks a driver starts before it lets other futures have its thread.
-const TURN: usize = 512;
+/// How many tasks a driver looks up before it lets other futures have its thread.
+const TURN: usize = 1024;
+/// How many tasks are looked up, and how many recorded, together.
+const BATCH: usize = 64;
 
 /// Sees a submission through. Dropping it before the end cancels the submission.
 pub(crate) struct Driver(pub Arc<Run>);
@@ -90,35 +95,68 @@ impl Run {
     }
 
     fn take_turn(self: &Arc<Self>, relieving: Option<u32>) -> Step {
-        let mut state = self.state.lock();
-        for _ in 0..TURN {
-            if relieving.is_some_and(|task| !state.stalls.is_stalled(task)) {
+        let (mut state, mut looked_up) = (self.state.lock(), 0);
+        loop {
+            let is_running = state.phase == Phase::Running;
+            let is_relieved =
+                relieving.is_some_and(|task| !is_running || !state.stalls.is_stalled(task));
+            if is_relieved || state.outcome.is_some() {
                 return Step::Stop;
             }
-            let is_running = state.phase == Phase::Running;
-            let Some(machine) = state.machine.as_mut().filter(|_| is_running) else {
-                let is_over = state.outcome.is_some() || (relieving.is_some() && !is_running);
-                return if is_over { Step::Stop } else { Step::Wait };
-            };
-            match machine.next_fireable() {
-                Some(instance) => self.fire(&mut state, instance),
-                None if machine.is_settled() => {
-                    state.phase = Phase::Ending;
-                    let is_quick = state.ending.as_ref().is_some_and(|ending| ending.is_quick);
-                    MutexGuard::unlocked(&mut state, || self.offload(is_quick, Self::end));
-                }
-                None => return Step::Wait,
+            if !is_running {
+                return Step::Wait;
+            }
+            if let Some((instance, key)) = state.missed.pop() {
+                self.fire(&mut state, instance, key);
+                continue;
+            }
+            let found = if looked_up < TURN { self.look_up(&mut state) } else { 0 };
+            looked_up += found;
+            if state.unrecorded.len() >= if found > 0 { BATCH } else { 1 } {
+                let news = self.record_computed(&mut state);
+                self.tell(&mut state, news);
+            } else if found > 0 {
+                continue;
+            } else if state.machine.as_ref().is_some_and(Machine::is_settled) {
+                state.phase = Phase::Ending;
+                let is_quick = state.ending.as_ref().is_some_and(|ending| ending.is_quick);
+                MutexGuard::unlocked(&mut state, || self.offload(is_quick, Self::end));
+            } else {
+                return if looked_up < TURN { Step::Wait } else { Step::Yield };
             }
         }
-        Step::Yield
     }
 
-    /// Finds a fireable task's result, joins the work on it, or starts that work.
+    /// Looks up the next fireable tasks in the cache, and returns how many there were.
     #[inline]
-    fn fire(self: &Arc<Self>, state: &mut MutexGuard<'_, State>, instance: u32) {
+    fn look_up(&self, State { machine, missed, .. }: &mut State) -> usize {
+        let Some(machine) = machine else { return 0 };
+        let next = || machine.next_fireable().map(|instance| (instance, machine.key(instance)));
+        let mut tasks = SmallVec::<[_; BATCH]>::new();
+        tasks.extend(std::iter::from_fn(next).take(BATCH));
+        if !tasks.is_empty() {
+            self.shared.ledger.lookup_all(&tasks, |instance, key, found| match found {
+                Some(produced) => machine.cached(instance, produced),
+                None => missed.push((instance, key)),
+            });
+        }
+        missed.reverse();
+        tasks.len()
+    }
+
+    #[inline]
+    fn tell(&self, state: &mut MutexGuard<'_, State>, news: Vec<News>) {
+        if !news.is_empty() {
+            MutexGuard::unlocked(state, || flights::deliver(&self.shared, news));
+        }
+    }
+
+    /// Joins the work on a task that the cache did not have, or starts that work.
+    #[inline]
+    fn fire(self: &Arc<Self>, state: &mut MutexGuard<'_, State>, instance: u32, key: Key) {
         let shared = &self.shared;
         let Some(machine) = state.machine.as_mut() else { return };
-        let flight = Flight { key: machine.key(instance), id: machine.task_id(instance) };
+        let flight = Flight { key, id: machine.task_id(instance) };
         let waiter = Waiter { submission: self.id.sequence, instance };
         match shared.flights.claim(flight, waiter, &shared.ledger) {
             Claim::Known(produced) => return machine.cached(instance, produced),
@@ -146,12 +184,11 @@ impl Run {
             self.wake.notify_waiters();
         }
         let Some(finished) = finished else { return };
-        let Some(machine) = state.waiting(instance) else {
+        if state.waiting(instance).is_none() {
             // The submission was cancelled meanwhile, but others may be waiting.
             return MutexGuard::unlocked(state, || flights::land(shared, flight, finished));
-        };
-        if let Some(news) = self.complete(machine, instance, flight, finished) {
-            MutexGuard::unlocked(state, || news.deliver(shared));
         }
+        let news = self.complete(state, instance, flight, finished);
+        self.tell(state, news);
     }
 }

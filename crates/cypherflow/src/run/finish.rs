@@ -8,7 +8,7 @@ use std::{
 
 use cypherflow_store::{Status, SubmissionRecord};
 
-use super::{Outcome, Phase, Run, lane::panic_message};
+use super::{Outcome, Phase, Run, flights, lane::panic_message};
 use crate::{Error, Rows, submission::Recall};
 
 /// What a submission came to.
@@ -55,7 +55,7 @@ impl Run {
         if std::mem::replace(&mut state.phase, Phase::Ending) == Phase::Ending {
             return;
         }
-        let ending = state.ending.take();
+        let (news, ending) = (self.record_computed(&mut state), state.ending.take());
         if let (Some(machine), Some(mut ending)) = (&mut state.machine, ending) {
             machine
                 .active_keys()
@@ -65,6 +65,7 @@ impl Run {
             ending.settle_claims(machine);
         }
         drop(state);
+        flights::deliver(&self.shared, news);
         self.record(Verdict::cancelled());
     }
 

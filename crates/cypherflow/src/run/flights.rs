@@ -11,11 +11,11 @@ use foldhash::fast::RandomState;
 use smallvec::{SmallVec, smallvec};
 use tokio::task::AbortHandle;
 
-use super::{Run, lane::Finished};
+use super::{Run, State, lane::Finished};
 use crate::{
     engine::Shared,
     experience::{Computation, Ledger},
-    lifecycle::{Machine, Produced},
+    lifecycle::Produced,
 };
 
 #[derive(Default)]
@@ -91,6 +91,12 @@ impl Flights {
         }
     }
 
+    /// Ends a flight, and returns its waiters if there are more than the first.
+    #[inline]
+    fn close(&self, key: Key) -> Option<SmallVec<[Waiter; 1]>> {
+        self.0.remove(&key).map(|(_, flight)| flight.waiters).filter(|waiters| waiters.len() > 1)
+    }
+
     fn first_waiter(&self, flight: Flight) -> Option<Waiter> {
         self.0.get(&flight.key).filter(|known| known.id == flight.id).map(|known| known.waiters[0])
     }
@@ -137,11 +143,14 @@ pub(super) fn land(shared: &Shared, flight: Flight, finished: Finished) {
             continue;
         };
         let mut state = run.state.lock();
-        let Some(machine) = state.waiting(waiter.instance) else { continue };
-        let news = run.complete(machine, waiter.instance, flight, finished);
+        if state.waiting(waiter.instance).is_none() {
+            continue;
+        }
+        let mut news = run.complete(&mut state, waiter.instance, flight, finished);
+        news.append(&mut run.record_computed(&mut state));
         drop(state);
         run.notify();
-        return news.into_iter().for_each(|news| news.deliver(shared));
+        return deliver(shared, news);
     }
 }
 
@@ -151,13 +160,13 @@ pub(super) struct News {
     result: Result<Produced, String>,
 }
 
-impl News {
-    /// The caller holds no run's lock.
-    pub fn deliver(self, shared: &Shared) {
-        for waiter in &self.waiters[1..] {
+/// Tells waiters how their flights ended. The caller holds no run's lock.
+pub(super) fn deliver(shared: &Shared, news: Vec<News>) {
+    for News { waiters, result } in news {
+        for waiter in &waiters[1..] {
             let Some(run) = shared.run(waiter.submission) else { continue };
             if let Some(machine) = run.state.lock().waiting(waiter.instance) {
-                match &self.result {
+                match &result {
                     Ok(produced) => machine.cached(waiter.instance, produced.clone()),
                     Err(reason) => machine.abort(waiter.instance, reason),
                 }
@@ -168,43 +177,47 @@ impl News {
 }
 
 impl Run {
-    /// Checks and records a computation for its first waiter, and closes its flight.
+    /// Checks a computation for its first waiter, and ends that task. If it succeeded, its flight
+    /// stays open until it has been [recorded](Self::record_computed).
     #[inline]
+    #[must_use]
     pub(super) fn complete(
         &self,
-        machine: &mut Machine,
+        state: &mut State,
         instance: u32,
         flight: Flight,
         finished: Finished,
-    ) -> Option<News> {
-        let recorded =
-            finished.output.and_then(|output| machine.apply(instance, output)).map(|written| {
-                let mut recorder = self.shared.ledger.recorder();
-                let output = machine.record(instance, &mut recorder);
-                let derivation = recorder.finish(Computation {
-                    key: flight.key,
-                    task: machine.task(instance),
-                    task_id: machine.task_id(instance),
-                    parameters: &written,
-                    output,
-                    time: self.time_of(finished.at),
-                    cost: finished.cost,
-                });
-                (derivation, output)
-            });
-        match &recorded {
-            Ok((derivation, _)) => machine.computed(instance, *derivation),
+    ) -> Vec<News> {
+        let Some(machine) = &mut state.machine else { return Vec::new() };
+        match finished.output.and_then(|output| machine.apply(instance, output)) {
+            Ok(parameters) => {
+                machine.computed(instance);
+                let (key, time, cost) = (flight.key, self.time_of(finished.at), finished.cost);
+                state.unrecorded.push(Computation { instance, key, parameters, time, cost });
+                Vec::new()
+            }
             Err(reason) => {
                 tracing::debug!(task = %machine.task(instance).name, reason, "aborted");
-                machine.abort(instance, reason);
+                machine.abort(instance, &reason);
+                let waiters = self.shared.flights.close(flight.key);
+                Vec::from_iter(waiters.map(|waiters| News { waiters, result: Err(reason) }))
             }
         }
-        let waiters = self.shared.flights.0.remove(&flight.key)?.1.waiters;
-        let produced = |(derivation, result)| Produced {
-            derivation,
-            result,
-            record: machine.output(instance).clone(),
+    }
+
+    /// Enters the tasks that have been computed into the ledger, and closes their flights.
+    #[must_use]
+    pub(super) fn record_computed(&self, state: &mut State) -> Vec<News> {
+        let Some(machine) = state.machine.as_mut().filter(|_| !state.unrecorded.is_empty()) else {
+            return Vec::new();
         };
-        (waiters.len() > 1).then(|| News { waiters, result: recorded.map(produced) })
+        self.shared.ledger.record(|recorder| machine.record(&state.unrecorded, recorder));
+        let close = |Computation { instance, key, .. }| {
+            Some(News {
+                waiters: self.shared.flights.close(key)?,
+                result: Ok(machine.produced(instance)?),
+            })
+        };
+        state.unrecorded.drain(..).filter_map(close).collect()
     }
 }

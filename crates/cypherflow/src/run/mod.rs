@@ -18,19 +18,21 @@ use std::{
 };
 
 use cypherflow_graph::ArcStr;
-use cypherflow_store::SubmissionId;
+use cypherflow_store::{Key, SubmissionId};
 pub(crate) use drive::Driver;
 pub(crate) use flights::Flights;
 pub use handle::{Events, Handle, Progress};
 pub(crate) use lane::Lane;
 pub use outcome::Outcome;
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use tokio::{runtime, sync::Notify};
 pub(crate) use watchdog::Watchdog;
 
 use crate::{
     Error,
     engine::Shared,
+    experience::Computation,
     lifecycle::Machine,
     submission::{Ending, Site},
 };
@@ -61,6 +63,10 @@ struct State {
     machine: Option<Machine>,
     ending: Option<Ending>,
     outcome: Option<Result<Outcome, Error>>,
+    /// Fireable tasks that the cache does not have, with their keys, last first.
+    missed: SmallVec<[(u32, Key); 4]>,
+    /// Computed tasks that the ledger does not have yet.
+    unrecorded: SmallVec<[Computation; 4]>,
     stalls: watchdog::Stalls,
 }
 

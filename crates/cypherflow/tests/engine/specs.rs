@@ -41,7 +41,7 @@ fn each_kind_of_mistake_is_named() {
         (input("(b)-[s:R*2]->(out)".into()), "fixed length"),
         (input("(b)-[s:R]->(c)".into()), "must contain the output node, `out`"),
         (input("(a)-[s:R]->(out)".into()), "already has a variable `a`"),
-        (input("(b)-[b:R]->(out)".into()), "`b`"),
+        (input("(b)-[b:R]->(out)".into()), "found a node (line 1, column 6)"),
         (input("(b WHERE b.x > 1)-[s:R]->(out)".into()), "fireable_when"),
         (input("(b {x: out.x})-[s:R]->(out)".into()), "`out`"),
         (
