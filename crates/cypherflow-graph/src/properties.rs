@@ -38,7 +38,7 @@ pub struct Properties(Entries);
 enum Entries {
     #[default]
     None,
-    One([Property; 1]),
+    One(Property),
     Many(Arc<[Property]>),
 }
 
@@ -56,7 +56,7 @@ impl Properties {
     /// One property, or none if `value` is null.
     #[inline]
     pub fn one(key: Symbol, value: Value) -> Self {
-        if value.is_null() { Self::new() } else { Self(Entries::One([Property { key, value }])) }
+        if value.is_null() { Self::new() } else { Self(Entries::One(Property { key, value })) }
     }
 
     fn from_sorted(mut entries: Vec<Property>) -> Self {
@@ -71,7 +71,7 @@ impl Properties {
     pub fn get(&self, key: Symbol) -> Option<&Value> {
         match &self.0 {
             Entries::None => None,
-            Entries::One([only]) => (only.key == key).then_some(&only.value),
+            Entries::One(only) => (only.key == key).then_some(&only.value),
             Entries::Many(all) if all.len() <= LINEAR_SEARCH => {
                 all.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
             }
@@ -134,7 +134,7 @@ impl Deref for Properties {
     fn deref(&self) -> &[Property] {
         match &self.0 {
             Entries::None => &[],
-            Entries::One(one) => one,
+            Entries::One(one) => std::slice::from_ref(one),
             Entries::Many(many) => many,
         }
     }

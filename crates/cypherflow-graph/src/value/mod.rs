@@ -41,6 +41,8 @@ pub type Map = BTreeMap<ArcStr, Value>;
 /// assert_eq!(Value::from(vec![1, 2]).to::<[u8; 2]>(), Ok([1, 2]));
 /// ```
 #[derive(Clone, Debug, Default)]
+// With a narrower tag, the bytes after it are copied in pieces, which stalls the processor.
+#[repr(u64)]
 pub enum Value {
     /// No value.
     #[default]

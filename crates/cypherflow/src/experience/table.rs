@@ -1,38 +1,91 @@
 use std::hint::black_box;
 
-use hashbrown::HashTable;
-
-/// Finds an index by a 32-bit hash. The hash is kept, so that growing reads nothing else.
-#[derive(Default)]
-pub(super) struct Table(HashTable<(u32, u32)>);
-
-#[inline]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+/// Finds an index by a well-mixed 32-bit hash, with linear probing.
+///
+/// These tables outgrow the processor's cache, so their cost is the cache misses. A general hash
+/// table has two for each insertion, and no way to fetch either ahead. This has one, which
+/// [`warm`](Self::warm) overlaps with others, and it grows in one sequential pass.
+pub(super) struct Table {
+    /// A hash above an index plus one, or 0. The length is a power of two.
+    slots: Vec<u64>,
+    len: usize,
 }
 
 impl Table {
-    /// A table of the indexes from 0 on, which have these hashes.
+    /// A table of the `count` indexes from 0 on, which have these hashes.
     pub fn new(count: usize, hashes: impl Iterator<Item = u32>) -> Self {
-        let mut table = Self(HashTable::with_capacity(count));
+        let mut table =
+            Self { slots: vec![0; (count + count / 2).max(64).next_power_of_two()], len: 0 };
         hashes.zip(0..).for_each(|(hash, index)| table.insert(hash, index));
         table
     }
 
     #[inline]
+    fn home(&self, hash: u32) -> usize {
+        ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
+    }
+
+    /// The first place from the home of `hash` whose slot is empty or passes `stop`.
+    #[inline]
+    fn probe(&self, hash: u32, stop: impl Fn(u64) -> bool) -> usize {
+        let mut at = self.home(hash);
+        while self.slots[at] != 0 && !stop(self.slots[at]) {
+            at = (at + 1) & (self.slots.len() - 1);
+        }
+        at
+    }
+
+    #[inline]
     pub fn find(&self, hash: u32, is_it: impl Fn(u32) -> bool) -> Option<u32> {
-        self.0.find(spread(hash), |entry| entry.0 == hash && is_it(entry.1)).map(|entry| entry.1)
+        let at = self.probe(hash, |slot| (slot >> 32) as u32 == hash && is_it(slot as u32 - 1));
+        (self.slots[at] as u32).checked_sub(1)
     }
 
     #[inline]
     pub fn insert(&mut self, hash: u32, index: u32) {
-        self.0.insert_unique(spread(hash), (hash, index), |entry| spread(entry.0));
+        if 4 * self.len >= 3 * self.slots.len() {
+            self.grow();
+        }
+        self.place(u64::from(hash) << 32 | u64::from(index + 1));
+        self.len += 1;
     }
 
-    /// Brings the places of `hashes` into the processor's cache. In a large table nearly every access
-    /// misses it, and in a loop this tight the misses overlap instead of adding up.
+    #[inline]
+    fn place(&mut self, slot: u64) {
+        let at = self.probe((slot >> 32) as u32, |_| false);
+        self.slots[at] = slot;
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let doubled = vec![0; 2 * self.slots.len()];
+        let old = std::mem::replace(&mut self.slots, doubled);
+        old.into_iter().filter(|&slot| slot != 0).for_each(|slot| self.place(slot));
+    }
+
+    /// Brings the places of `hashes` into the processor's cache.
     #[inline]
     pub fn warm(&self, hashes: impl Iterator<Item = u32>) {
-        black_box(hashes.filter_map(|hash| self.find(hash, |_| true)).count());
+        black_box(hashes.fold(0, |all, hash| all | self.slots[self.home(hash)]));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Table;
+
+    #[test]
+    fn it_finds_what_it_holds_through_growth_collisions_and_wrapping() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let hash = |_| [0, u32::MAX, random.u32(..), random.u32(..)][random.usize(..4)];
+        let hashes: Vec<_> = (0..2000).map(hash).collect();
+        let mut table = Table::new(10, hashes[..10].iter().copied());
+        for (index, &hash) in (0..).zip(&hashes).skip(10) {
+            assert_eq!(table.find(hash, |found| found == index), None);
+            table.insert(hash, index);
+        }
+        for (index, &hash) in (0..).zip(&hashes) {
+            assert_eq!(table.find(hash, |found| found == index), Some(index));
+        }
     }
 }
