@@ -3,6 +3,8 @@
 use cypherflow::Value;
 use serde::de::IgnoredAny;
 
+use crate::output::shortened;
+
 /// Whether `text` is well-formed JSON, even if no value can hold it.
 pub(crate) fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()
@@ -22,7 +24,12 @@ pub(crate) fn parse(text: &str) -> Result<Value, String> {
             "the integer {integer} does not fit in 64 bits; put it in double quotes to keep it as text"
         ));
     }
-    value.map_err(|error| error.to_string().replace(" at line 1 column ", " at column "))
+    value.map_err(|error| {
+        let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let rest = &line[line.floor_char_boundary(error.column().saturating_sub(1))..];
+        let problem = error.to_string().replace(" at line 1 column ", " at column ");
+        if error.is_eof() { problem } else { format!("{problem}, found `{}`", shortened(rest)) }
+    })
 }
 
 /// What stands between the punctuation, outside strings.
