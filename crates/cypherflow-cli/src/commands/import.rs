@@ -79,6 +79,9 @@ pub(super) fn execute(session: &Session, matches: &ArgMatches) -> Result<(), Err
 fn file_type(matches: &ArgMatches, path: &Path) -> Result<FileType, Error> {
     let chosen = matches.get_one("as").copied().or_else(|| by_extension(FileType::NAMES, path));
     chosen.ok_or_else(|| {
+        if path == "-" {
+            return Error::BadInput("standard input needs --as csv or --as jsonl".into());
+        }
         let path = path.display();
         Error::BadInput(format!(
             "`{path}` is not named like a CSV or JSON Lines file; if it is one, add --as csv or --as jsonl"

@@ -65,7 +65,8 @@ impl RowPrinter {
         match self.sink(columns)? {
             Sink::Table(table) => {
                 let mut out = stdout();
-                if !columns.is_empty() && !(table.is_empty() && plan.is_some()) {
+                let is_only_plan = table.is_empty() && plan.is_some();
+                if !columns.is_empty() && !is_only_plan {
                     table.write(&mut out)?;
                 }
                 let mut lines = plan.iter().flat_map(|plan| plan.lines());
