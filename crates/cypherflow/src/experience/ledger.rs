@@ -1,6 +1,6 @@
 //! The cache: every result, found by key or by content.
 
-use std::{hash::BuildHasher, sync::Arc, time::Duration};
+use std::{hash::BuildHasher, sync::Arc};
 
 use cypherflow_graph::{Labels, Properties, Record, Rel, Symbol, Value};
 use cypherflow_store::{Derivation, Key, Recipe, Results};
@@ -10,6 +10,9 @@ use smallvec::SmallVec;
 
 use super::{Linked, ResultsView, Versions, table::Table};
 use crate::{lifecycle::Produced, names::SNAPSHOT, task::CompiledTask};
+
+/// How many accesses to the tables are fetched ahead together.
+pub(crate) const BATCH: usize = 64;
 
 pub(crate) struct Ledger(Mutex<State>);
 
@@ -83,16 +86,23 @@ impl Ledger {
         self.0.lock().lookup(key)
     }
 
-    /// Looks up the keys of several tasks, which is much quicker than one at a time.
+    /// Moves the tasks whose keys are known from `tasks` to `found`.
     #[inline]
-    pub fn lookup_all(
-        &self,
-        tasks: &[(u32, Key)],
-        mut found: impl FnMut(u32, Key, Option<Produced>),
-    ) {
-        let state = self.0.lock();
-        state.by_key.warm(tasks.iter().map(|task| key_hash(task.1)));
-        tasks.iter().for_each(|&(instance, key)| found(instance, key, state.lookup(key)));
+    pub fn take_known(&self, tasks: &mut Vec<(u32, Key)>, mut found: impl FnMut(u32, Produced)) {
+        let mut kept = 0;
+        for start in (0..tasks.len()).step_by(BATCH) {
+            let (state, batch) = (self.0.lock(), start..tasks.len().min(start + BATCH));
+            state.by_key.warm(tasks[batch.clone()].iter().map(|task| key_hash(task.1)));
+            for at in batch {
+                if let Some(produced) = state.lookup(tasks[at].1) {
+                    found(tasks[at].0, produced);
+                } else {
+                    tasks[kept] = tasks[at];
+                    kept += 1;
+                }
+            }
+        }
+        tasks.truncate(kept);
     }
 
     pub fn find_node(&self, record: &Record) -> Option<u32> {
@@ -109,13 +119,22 @@ impl Ledger {
         self.0.lock().data.results.derivations.len()
     }
 
-    /// Lets `record` add derivations. No reader sees one half added.
+    /// Lets `record` add derivations, and returns the index of the first. No reader sees one half added.
     #[inline]
-    pub fn record(&self, record: impl FnOnce(&mut Recorder<'_>)) {
+    pub fn record(&self, record: impl FnOnce(&mut Recorder<'_>)) -> u32 {
         let State { data, by_key, by_content, recipes } = &mut *self.0.lock();
         let results = &mut Arc::make_mut(data).results;
         let by_content = by_content.get_or_insert_with(|| ByContent::new(results));
-        record(&mut Recorder { results, by_key, by_content, recipes });
+        let first = results.derivations.len();
+        record(&mut Recorder { results, by_content, recipes, last_recipe: None });
+        for start in (first..results.derivations.len()).step_by(BATCH) {
+            let batch = start..results.derivations.len().min(start + BATCH);
+            let hashes = batch.map(|index| key_hash(results.derivations[index].key));
+            by_key.expected = by_content.table.expected / 2;
+            by_key.warm(hashes.clone());
+            hashes.zip(start as u32..).for_each(|(hash, index)| by_key.insert(hash, index));
+        }
+        first as u32
     }
 
     /// A snapshot whose elements can be read by index, but not searched.
@@ -136,9 +155,10 @@ impl Ledger {
 /// Adds derivations: first their nodes, then for each its relationships and itself.
 pub(crate) struct Recorder<'a> {
     results: &'a mut Results,
-    by_key: &'a mut Table,
     by_content: &'a mut ByContent,
     recipes: &'a mut Recipes,
+    /// The task whose derivation without parameters was added last, and its recipe.
+    last_recipe: Option<([u8; 32], u32)>,
 }
 
 /// What a derivation records beside its task, nodes and relationships.
@@ -148,26 +168,41 @@ pub(crate) struct Computation {
     /// What was written on the output node.
     pub parameters: Properties,
     pub time: u64,
-    pub cost: Duration,
+    /// In seconds.
+    pub cost: f32,
 }
 
 impl Recorder<'_> {
-    /// Gives `added` the index of each node, in order. Those that are new are added.
+    /// Says how many more tasks may soon be recorded, each with about two new nodes.
+    pub fn expect(&mut self, tasks: usize) {
+        self.by_content.table.expected = 2 * tasks;
+    }
+
+    /// Gives `added` the position of each of `nodes` and its index. Those that are new are added.
     #[inline]
     pub fn add_nodes<'r>(
         &mut self,
-        nodes: impl Iterator<Item = &'r Record> + Clone,
-        mut added: impl FnMut(u32),
+        nodes: impl Iterator<Item = &'r Record>,
+        mut added: impl FnMut(usize, u32),
     ) {
-        let hashes: SmallVec<[u32; 256]> =
-            nodes.clone().map(|it| self.by_content.hash(it)).collect();
-        self.by_content.table.warm(hashes.iter().copied());
-        for (record, &hash) in nodes.zip(&hashes) {
-            added(self.by_content.find(self.results, hash, record).unwrap_or_else(|| {
-                let index = self.results.graph.push_node(record.clone());
-                self.by_content.table.insert(hash, index);
-                index
-            }));
+        let mut nodes = nodes.enumerate().peekable();
+        while nodes.peek().is_some() {
+            let mut batch = SmallVec::<[_; BATCH]>::new();
+            batch.extend(
+                nodes
+                    .by_ref()
+                    .take(BATCH)
+                    .map(|(at, record)| (at, record, self.by_content.hash(record))),
+            );
+            self.by_content.table.warm(batch.iter().map(|node| node.2));
+            for &(at, record, hash) in &batch {
+                let index = self.by_content.find(self.results, hash, record).unwrap_or_else(|| {
+                    let index = self.results.graph.push_node(record.clone());
+                    self.by_content.table.insert(hash, index);
+                    index
+                });
+                added(at, index);
+            }
         }
     }
 
@@ -176,7 +211,7 @@ impl Recorder<'_> {
         self.results.graph.push_rel(rel);
     }
 
-    /// Adds a derivation that read the relationships added since the last, and returns its index.
+    /// Adds a derivation that read the relationships added since the last.
     #[inline]
     pub fn add_derivation(
         &mut self,
@@ -184,23 +219,34 @@ impl Recorder<'_> {
         task: &CompiledTask,
         task_id: u64,
         output: u32,
-    ) -> u32 {
-        let results = &mut *self.results;
-        let parameters = match of.parameters.is_empty() {
-            true => Labels::default(),
-            false => of.parameters.iter().map(|property| property.key).collect(),
+    ) {
+        let recipe = match self.last_recipe {
+            Some((digest, recipe)) if of.parameters.is_empty() && digest == task.digest => recipe,
+            _ => self.recipe(task, &of.parameters),
         };
-        let recipe = *self.recipes.entry((task.digest, parameters)).or_insert_with(|| {
-            let (name, version) = (task.name.clone(), task.version.clone());
-            results.recipes.push(Recipe { task: name, version, digest: task.digest, parameters });
-            results.recipes.len() as u32 - 1
+        let (key, time, cost) = (of.key, of.time, of.cost);
+        let rels_end = self.results.graph.graph().rel_slots();
+        self.results.derivations.push(Derivation {
+            key,
+            recipe,
+            output,
+            rels_end,
+            cost,
+            task_id,
+            time,
         });
-        let (key, time, cost) = (of.key, of.time, of.cost.as_secs_f32());
-        let (rels_end, index) =
-            (results.graph.graph().rel_slots(), results.derivations.len() as u32);
-        results.derivations.push(Derivation { key, recipe, output, rels_end, cost, task_id, time });
-        self.by_key.insert(key_hash(key), index);
-        index
+    }
+
+    fn recipe(&mut self, task: &CompiledTask, parameters: &Properties) -> u32 {
+        let (digest, parameters) =
+            (task.digest, parameters.iter().map(|it| it.key).collect::<Labels>());
+        let recipe = *self.recipes.entry((digest, parameters)).or_insert_with(|| {
+            let (task, version) = (task.name.clone(), task.version.clone());
+            self.results.recipes.push(Recipe { task, version, digest, parameters });
+            self.results.recipes.len() as u32 - 1
+        });
+        self.last_recipe = parameters.is_empty().then_some((digest, recipe));
+        recipe
     }
 }
 

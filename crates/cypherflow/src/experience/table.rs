@@ -1,21 +1,29 @@
 use std::hint::black_box;
 
+/// Not 0, for which the system would map each page twice: to read it, and again to write it.
+const EMPTY: u64 = u64::MAX;
+
 /// Finds an index by a well-mixed 32-bit hash, with linear probing.
 ///
 /// These tables outgrow the processor's cache, so their cost is the cache misses. A general hash
 /// table has two for each insertion, and no way to fetch either ahead. This has one, which
 /// [`warm`](Self::warm) overlaps with others, and it grows in one sequential pass.
 pub(super) struct Table {
-    /// A hash above an index plus one, or 0. The length is a power of two.
+    /// A hash above an index, or `EMPTY`. The length is a power of two.
     slots: Vec<u64>,
     len: usize,
+    /// How many more are likely to come. If the table has to grow, it makes room for them too.
+    pub expected: usize,
+}
+
+fn empty_slots(count: usize) -> Vec<u64> {
+    vec![EMPTY; (count + count / 3 + 1).max(64).next_power_of_two()]
 }
 
 impl Table {
     /// A table of the `count` indexes from 0 on, which have these hashes.
     pub fn new(count: usize, hashes: impl Iterator<Item = u32>) -> Self {
-        let mut table =
-            Self { slots: vec![0; (count + count / 2).max(64).next_power_of_two()], len: 0 };
+        let mut table = Self { slots: empty_slots(count), len: 0, expected: 0 };
         hashes.zip(0..).for_each(|(hash, index)| table.insert(hash, index));
         table
     }
@@ -29,7 +37,7 @@ impl Table {
     #[inline]
     fn probe(&self, hash: u32, stop: impl Fn(u64) -> bool) -> usize {
         let mut at = self.home(hash);
-        while self.slots[at] != 0 && !stop(self.slots[at]) {
+        while self.slots[at] != EMPTY && !stop(self.slots[at]) {
             at = (at + 1) & (self.slots.len() - 1);
         }
         at
@@ -37,8 +45,8 @@ impl Table {
 
     #[inline]
     pub fn find(&self, hash: u32, is_it: impl Fn(u32) -> bool) -> Option<u32> {
-        let at = self.probe(hash, |slot| (slot >> 32) as u32 == hash && is_it(slot as u32 - 1));
-        (self.slots[at] as u32).checked_sub(1)
+        let at = self.probe(hash, |slot| (slot >> 32) as u32 == hash && is_it(slot as u32));
+        (self.slots[at] != EMPTY).then_some(self.slots[at] as u32)
     }
 
     #[inline]
@@ -46,7 +54,7 @@ impl Table {
         if 4 * self.len >= 3 * self.slots.len() {
             self.grow();
         }
-        self.place(u64::from(hash) << 32 | u64::from(index + 1));
+        self.place(u64::from(hash) << 32 | u64::from(index));
         self.len += 1;
     }
 
@@ -58,9 +66,8 @@ impl Table {
 
     #[cold]
     fn grow(&mut self) {
-        let doubled = vec![0; 2 * self.slots.len()];
-        let old = std::mem::replace(&mut self.slots, doubled);
-        old.into_iter().filter(|&slot| slot != 0).for_each(|slot| self.place(slot));
+        let old = std::mem::replace(&mut self.slots, empty_slots(self.len + self.expected.max(1)));
+        old.into_iter().filter(|&slot| slot != EMPTY).for_each(|slot| self.place(slot));
     }
 
     /// Brings the places of `hashes` into the processor's cache.

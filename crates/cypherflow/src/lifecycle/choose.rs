@@ -78,7 +78,7 @@ impl Machine {
 
     #[cold]
     fn rank(&mut self, node: u32, fireable: &mut [u32]) -> Option<u32> {
-        let rank = |instance| (self.task(instance).spec.priority, self.rels_read(instance).len());
+        let rank = |instance| (self.task(instance).spec.priority, self.rel_count(instance));
         fireable.sort_by_cached_key(|&instance| std::cmp::Reverse(rank(instance)));
         let (first, second) = (fireable[0], fireable[1]);
         if rank(first) == rank(second) {
@@ -100,9 +100,9 @@ impl Machine {
         if self.task(instance).inputs.iter().all(|input| input.fireable_when.is_none()) {
             return Ok(None);
         }
-        let mut values = std::mem::take(&mut self.scratch.values);
+        let mut values = std::mem::take(&mut self.values);
         let found = self.test_conditions(instance, &mut values);
-        self.scratch.values = values;
+        self.values = values;
         found
     }
 

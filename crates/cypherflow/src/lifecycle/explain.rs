@@ -77,7 +77,7 @@ impl Machine {
     pub(super) fn explain_unfireable(&self, node: u32) -> String {
         let tried =
             self.instances_of(node).filter(|&it| self.instances[it as usize].was_eligible());
-        let nearest = tried.rev().max_by_key(|&instance| self.rels_read(instance).len());
+        let nearest = tried.rev().max_by_key(|&instance| self.rel_count(instance));
         let nearest = nearest.map(|instance| self.instances[instance as usize]);
         nearest.map_or_else(String::new, |nearest| self.nearest(nearest.task, nearest.detail))
     }

@@ -7,7 +7,7 @@ use cypherflow_query::MatchScratch;
 use cypherflow_store::{Counts, RESULTS_SPACE, SubmissionId, TaskState, Transitions};
 use foldhash::HashMap;
 
-use super::{Detail, FailureKind, Instance, Machine, NONE, NodeState, Progress, Scratch, reads};
+use super::{Detail, FailureKind, Instance, Machine, NONE, NodeState, Progress, reads};
 use crate::{
     Error,
     names::{self, KEYS},
@@ -73,7 +73,8 @@ impl Machine {
             counts: Counts::default(),
             task_count: 0,
             log: logged.then(Vec::new),
-            scratch: Scratch::default(),
+            keying: Default::default(),
+            values: Vec::new(),
         };
         machine.check_written()?;
         let (mut matcher, mut profiles) = (Matcher::default(), HashMap::default());
@@ -128,7 +129,10 @@ impl Machine {
             profile: 0,
             first_instance: self.instances.len() as u32,
             first_dependent: NONE,
-            result: origin.filter(|id| id.space() == RESULTS_SPACE).map_or(NONE, NodeId::index),
+            result: origin
+                .filter(|id| id.space() == RESULTS_SPACE)
+                .map_or(NONE, NodeId::index)
+                .into(),
         });
         // A copy is never open, so its profile is empty.
         let signature = origin.is_none().then(|| tasks.signature(&self.graph, node));

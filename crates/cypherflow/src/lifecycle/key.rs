@@ -8,30 +8,31 @@
 //! A *fingerprint* is a canonical encoding after its length, or, if that is longer than a hash, a
 //! marker and its hash. Golden tests pin all this; a change needs a new context in the task digest.
 
-use cypherflow_graph::{Draft, encoding::Encoder};
+use cypherflow_graph::{Record, encoding::Encoder};
 use cypherflow_store::Key;
 use foldhash::HashMap;
+use parking_lot::Mutex;
 
-use super::{
-    Machine,
-    reads::{self, Matches},
-};
+use super::{Machine, is_small, reads::Matches};
 use crate::task::Cardinality;
 
 const HASHED: u8 = 0xff;
 
-/// The hashes of large settled nodes, so that each is worked out once however often it is read.
-pub(super) type Digests = HashMap<u32, [u8; blake3::OUT_LEN]>;
+/// What working out keys remembers. It is behind locks so that keys can be worked out side by side.
+#[derive(Default)]
+pub(super) struct Keying {
+    /// The hashes of large settled nodes, so that each is worked out once however often it is read.
+    digests: Mutex<HashMap<u32, [u8; blake3::OUT_LEN]>>,
+    /// Matches in their canonical order, and where they belong in the bindings.
+    sorted: Mutex<Vec<(usize, Vec<u32>)>>,
+}
 
-/// Appends the fingerprint of what `encode` writes, and returns its hash if it took one.
+/// Appends the fingerprint of `record`, and returns its hash if it took one.
 #[inline]
-fn put_fingerprint(
-    out: &mut Vec<u8>,
-    encode: impl FnOnce(&mut Vec<u8>),
-) -> Option<[u8; blake3::OUT_LEN]> {
+fn put_fingerprint(out: &mut Vec<u8>, record: &Record) -> Option<[u8; blake3::OUT_LEN]> {
     let start = out.len();
     out.push(0);
-    encode(out);
+    out.put_record(record);
     let encoding = &out[start + 1..];
     if encoding.len() <= blake3::OUT_LEN {
         out[start] = encoding.len() as u8;
@@ -48,53 +49,35 @@ fn put_hash(out: &mut Vec<u8>, hash: &[u8; blake3::OUT_LEN]) {
     out.extend_from_slice(hash);
 }
 
-#[inline]
-fn put_match(
-    out: &mut Vec<u8>,
-    graph: &Draft,
-    digests: &mut Digests,
-    of: &Matches<'_>,
-    row: usize,
-) {
-    for (&element, slot) in of.row(row).iter().zip(&of.input.slots) {
-        if !slot.is_node() {
-            if !slot.has_fixed_type {
-                out.put_text(graph.rel(element).1.as_str());
-            }
-            out.put_properties(graph.properties_of(element));
-        } else if let Some(hash) = digests.get(&element) {
-            put_hash(out, hash);
-        } else if let Some(hash) = put_fingerprint(out, |out| out.put_record(graph.node(element))) {
-            digests.insert(element, hash);
+impl Machine {
+    /// Fills in the keys of fireable tasks. Call [`sort_matches`](Self::sort_matches) afterwards.
+    #[inline]
+    pub fn keys(&self, tasks: &mut [(u32, Key)], buffer: &mut Vec<u8>) {
+        buffer.reserve(2 * blake3::BLOCK_LEN);
+        tasks.iter_mut().for_each(|(instance, key)| *key = self.key(*instance, buffer));
+    }
+
+    /// Puts the matches of the tasks that have been keyed in the order that their keys cover.
+    #[inline]
+    pub fn sort_matches(&mut self) {
+        for (start, elements) in self.keying.sorted.get_mut().drain(..) {
+            self.bindings[start..][..elements.len()].copy_from_slice(&elements);
         }
     }
-}
 
-impl Machine {
-    /// The key of a fireable task. This also puts its matches in their canonical order.
-    #[inline]
-    pub fn key(&mut self, instance: u32) -> Key {
-        let entry = self.instances[instance as usize];
-        let task = &self.tasks.tasks[usize::from(entry.task)];
-        let (out, digests) = (&mut self.scratch.bytes, &mut self.scratch.digests);
+    pub(super) fn key(&self, instance: u32, out: &mut Vec<u8>) -> Key {
+        let task = self.task(instance);
         out.clear();
-        put_fingerprint(out, |out| out.put_record(self.graph.node(entry.node)));
-
-        let mut reordered = Vec::new();
-        for matches in reads::matches(task, &self.bindings, entry.bindings) {
+        put_fingerprint(out, self.output(instance));
+        for matches in self.matches(instance) {
             if matches.input.cardinality != Cardinality::One {
                 out.put_count(matches.count as u64);
             }
             match matches.count {
                 0 => {}
-                1 => put_match(out, &self.graph, digests, &matches, 0),
-                _ => {
-                    reordered.push((matches.start, put_sorted(out, &self.graph, digests, &matches)))
-                }
+                1 => self.put_match(out, &matches, 0),
+                _ => self.put_sorted(out, &matches),
             }
-        }
-        for (start, elements) in reordered {
-            self.bindings[start..][..elements.len()].copy_from_slice(&elements);
         }
         if task.spec.volatile {
             // No other task has this key, so it is never found or shared.
@@ -105,29 +88,58 @@ impl Machine {
         let hash = blake3::keyed_hash(&task.digest, out);
         Key(std::array::from_fn(|byte| hash.as_bytes()[byte]))
     }
-}
 
-/// Appends the matches in an order that depends on their content alone, and returns their elements
-/// in that order.
-fn put_sorted(
-    out: &mut Vec<u8>,
-    graph: &Draft,
-    digests: &mut Digests,
-    of: &Matches<'_>,
-) -> Vec<u32> {
-    let (mut bytes, mut rows) = (Vec::new(), Vec::with_capacity(of.count));
-    for row in 0..of.count {
-        let start = bytes.len();
-        put_match(&mut bytes, graph, digests, of, row);
-        rows.push((of.row(row), start..bytes.len()));
+    #[inline]
+    fn put_match(&self, out: &mut Vec<u8>, of: &Matches<'_>, row: usize) {
+        for (&element, slot) in of.row(row).iter().zip(&of.input.slots) {
+            if slot.is_node() {
+                self.put_node(out, element);
+                continue;
+            }
+            if !slot.has_fixed_type {
+                out.put_text(self.graph.rel(element).1.as_str());
+            }
+            out.put_properties(self.graph.properties_of(element));
+        }
     }
-    let slots = of.input.slots.iter().enumerate();
-    let rel_slots: Vec<_> = slots.filter(|(_, slot)| !slot.is_node()).map(|(at, _)| at).collect();
-    rows.sort_unstable_by(|(a, a_bytes), (b, b_bytes)| {
-        let order = |&at: &usize| graph.properties_of(a[at]).order(graph.properties_of(b[at]));
-        let by_rels = rel_slots.iter().map(order).find(|order| order.is_ne());
-        by_rels.unwrap_or_else(|| bytes[a_bytes.clone()].cmp(&bytes[b_bytes.clone()]))
-    });
-    rows.iter().for_each(|(_, range)| out.extend_from_slice(&bytes[range.clone()]));
-    rows.into_iter().flat_map(|(elements, _)| elements).copied().collect()
+
+    #[inline]
+    fn put_node(&self, out: &mut Vec<u8>, node: u32) {
+        let (record, digests) = (self.graph.node(node), &self.keying.digests);
+        if is_small(record) {
+            put_fingerprint(out, record);
+            return;
+        }
+        let known = digests.lock().get(&node).copied();
+        if let Some(hash) = known {
+            put_hash(out, &hash);
+        } else if let Some(hash) = put_fingerprint(out, record) {
+            digests.lock().insert(node, hash);
+        }
+    }
+
+    /// Appends the matches in an order that depends on their content alone.
+    fn put_sorted(&self, out: &mut Vec<u8>, of: &Matches<'_>) {
+        let (mut bytes, mut rows) = (Vec::new(), Vec::with_capacity(of.count));
+        for row in 0..of.count {
+            let start = bytes.len();
+            self.put_match(&mut bytes, of, row);
+            rows.push((of.row(row), start..bytes.len()));
+        }
+        let has_properties =
+            |at: usize| rows.iter().any(|row| !self.graph.properties_of(row.0[at]).is_empty());
+        let slots = 0..of.input.slots.len();
+        let rel_slots: Vec<_> =
+            slots.filter(|&at| !of.input.slots[at].is_node() && has_properties(at)).collect();
+        rows.sort_unstable_by(|(a, a_bytes), (b, b_bytes)| {
+            let order = |&at: &usize| {
+                self.graph.properties_of(a[at]).order(self.graph.properties_of(b[at]))
+            };
+            let by_rels = rel_slots.iter().map(order).find(|order| order.is_ne());
+            by_rels.unwrap_or_else(|| bytes[a_bytes.clone()].cmp(&bytes[b_bytes.clone()]))
+        });
+        rows.iter().for_each(|(_, range)| out.extend_from_slice(&bytes[range.clone()]));
+        let elements = rows.into_iter().flat_map(|(elements, _)| elements).copied().collect();
+        self.keying.sorted.lock().push((of.start, elements));
+    }
 }

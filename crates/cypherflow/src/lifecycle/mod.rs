@@ -14,7 +14,10 @@ mod report;
 mod settle;
 mod view;
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, atomic::AtomicU32},
+};
 
 use cypherflow_graph::{ArcStr, Draft, Record, Value};
 use cypherflow_store::{Counts, Key, SubmissionId, TaskState, Transitions};
@@ -56,17 +59,18 @@ pub(crate) struct Machine {
     task_count: u64,
     /// The transitions after Eligible, in order, if anyone can ask for them.
     log: Option<Vec<(u32, TaskState)>>,
-    scratch: Scratch,
+    keying: key::Keying,
+    /// A buffer for the variables of conditions.
+    values: Vec<Value>,
 }
 
-#[derive(Clone, Copy)]
 struct NodeState {
     progress: Progress,
     profile: u32,
     first_instance: u32,
     first_dependent: u32,
     /// The index of the equal node among the results, once that is known.
-    result: u32,
+    result: AtomicU32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,14 +133,6 @@ enum FailureKind {
     Other,
 }
 
-/// Buffers that are kept from one task to the next.
-#[derive(Default)]
-struct Scratch {
-    values: Vec<Value>,
-    bytes: Vec<u8>,
-    digests: key::Digests,
-}
-
 impl Machine {
     pub fn counts(&self) -> Counts {
         self.counts
@@ -183,10 +179,11 @@ impl Machine {
     }
 
     /// The keys of the active instances.
-    pub fn active_keys(&mut self) -> HashSet<Key> {
-        let all = 0..self.instances.len() as u32;
-        let active: Vec<_> = all.filter(|&instance| self.is_active(instance)).collect();
-        active.into_iter().map(|instance| self.key(instance)).collect()
+    pub fn active_keys(&self) -> HashSet<Key> {
+        let (all, mut bytes) = (0..self.instances.len() as u32, Vec::new());
+        all.filter(|&instance| self.is_active(instance))
+            .map(|it| self.key(it, &mut bytes))
+            .collect()
     }
 
     /// The node that `instance` is for.
@@ -216,4 +213,15 @@ impl Machine {
             log.push((instance, state));
         }
     }
+}
+
+/// Whether `record` is sure to take no more than a few hundred bytes.
+#[inline]
+fn is_small(record: &Record) -> bool {
+    let is_short = |value: &Value| match value {
+        Value::String(text) => text.len() <= 64,
+        Value::List(_) | Value::Map(_) => false,
+        _ => true,
+    };
+    record.properties.len() <= 8 && record.properties.iter().all(|it| is_short(&it.value))
 }

@@ -1,11 +1,7 @@
 //! What an eligible task reads.
 
-use std::sync::Arc;
-
-use smallvec::SmallVec;
-
 use super::Machine;
-use crate::task::{CompiledInput, CompiledTask, Element, Inputs};
+use crate::task::{CompiledInput, CompiledTask, Element, Given, Inputs};
 
 /// The matches of one input.
 #[derive(Clone, Copy)]
@@ -56,10 +52,10 @@ impl Machine {
         matches(self.task(instance), &self.bindings, self.instances[instance as usize].bindings)
     }
 
-    /// The relationships that `instance` reads, each once.
+    /// Appends the relationships that `instance` reads, each once.
     #[inline]
-    pub(super) fn rels_read(&self, instance: u32) -> SmallVec<[u32; 8]> {
-        let mut rels = SmallVec::new();
+    pub(super) fn rels_read(&self, instance: u32, rels: &mut Vec<u32>) {
+        let start = rels.len();
         for matches in self.matches(instance) {
             matches.for_each(|element, is_node| {
                 if !is_node {
@@ -67,9 +63,18 @@ impl Machine {
                 }
             });
         }
-        rels.sort_unstable();
-        rels.dedup();
-        rels
+        if !rels[start..].is_sorted_by(|a, b| a < b) {
+            let mut own = rels.split_off(start);
+            own.sort_unstable();
+            own.dedup();
+            rels.append(&mut own);
+        }
+    }
+
+    pub(super) fn rel_count(&self, instance: u32) -> usize {
+        let mut rels = Vec::new();
+        self.rels_read(instance, &mut rels);
+        rels.len()
     }
 
     /// The nodes that the eligible tasks of `node` read, as often as they read them.
@@ -81,26 +86,20 @@ impl Machine {
         nodes
     }
 
-    /// What the compute function of a fireable `instance` is given.
+    /// What the compute function of a fireable `instance` is given, in the memory of `spare`.
     #[inline]
-    pub fn inputs(&self, instance: u32) -> Inputs {
-        let mut inputs = Inputs {
-            task: Arc::clone(self.task(instance)),
-            output: Element::Node(self.output(instance).clone()),
-            elements: SmallVec::new(),
-            extents: SmallVec::new(),
-        };
+    pub fn inputs(&self, instance: u32, spare: Option<Inputs>) -> Inputs {
+        let mut inputs = Inputs::empty(self.task(instance), spare);
+        let Given { elements, extents, .. } = &mut *inputs.0;
+        elements.push(Element::Node(self.output(instance).clone()));
         for matches in self.matches(instance) {
-            inputs.extents.push((inputs.elements.len() as u32, matches.count as u32));
-            matches.for_each(|element, is_node| {
-                inputs.elements.push(if is_node {
-                    Element::Node(self.graph.node(element).clone())
-                } else {
-                    Element::Rel(
-                        self.graph.rel(element).1,
-                        self.graph.properties_of(element).clone(),
-                    )
-                });
+            extents.push((elements.len() as u32, matches.count as u32));
+            matches.for_each(|element, is_node| match is_node {
+                true => elements.push(Element::Node(self.graph.node(element).clone())),
+                false => elements.push(Element::Rel(
+                    self.graph.rel(element).1,
+                    self.graph.properties_of(element).clone(),
+                )),
             });
         }
         inputs

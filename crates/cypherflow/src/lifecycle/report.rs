@@ -1,9 +1,9 @@
 //! What a machine tells the outside: events for listeners, and a trace for the history.
 
-use cypherflow_graph::{ArcStr, Record, Value};
+use cypherflow_graph::{ArcStr, Record};
 use cypherflow_store::{Content, TaskState, TraceWriter, Transitions, Verdict};
 
-use super::{Detail, Machine, NONE};
+use super::{Detail, Machine, NONE, is_small};
 use crate::experience::Ledger;
 
 /// A task has entered a state.
@@ -90,7 +90,7 @@ impl Machine {
     pub fn trace(&self, ledger: &Ledger) -> Vec<u8> {
         let graph = &self.graph;
         let nodes = self.nodes.iter().enumerate().map(|(node, state)| {
-            let content = match state.result {
+            let content = match self.result(node as u32) {
                 // What Experience holds of a fact is its snapshot, which has other labels.
                 result if result != NONE && !self.is_copy(node as u32) => Content::Result(result),
                 _ => content_of(graph.node(node as u32), ledger),
@@ -121,13 +121,6 @@ const REJECTED: Transitions = Transitions::START.then(TaskState::NotEligible);
 /// not store it again.
 #[inline]
 fn content_of<'a>(record: &'a Record, ledger: &Ledger) -> Content<&'a Record> {
-    let is_small = |value: &Value| match value {
-        Value::String(text) => text.len() <= 64,
-        Value::List(_) | Value::Map(_) => false,
-        _ => true,
-    };
-    let small =
-        record.properties.len() <= 8 && record.properties.iter().all(|it| is_small(&it.value));
-    let found = if small { None } else { ledger.find_node(record) };
+    let found = if is_small(record) { None } else { ledger.find_node(record) };
     found.map_or(Content::Own(record), Content::Result)
 }

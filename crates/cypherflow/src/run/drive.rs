@@ -4,23 +4,18 @@ use std::sync::Arc;
 
 use cypherflow_store::Key;
 use parking_lot::MutexGuard;
-use smallvec::SmallVec;
 
 use super::{
     Outcome, Phase, Run, State,
     flights::{self, Claim, Flight, News, Ticket, Waiter},
     lane::{self, Job, Started},
+    wave::WAVE,
 };
 use crate::{
     Error,
     lifecycle::Machine,
     submission::{Built, Work},
 };
-
-/// How many tasks a driver looks up before it lets other futures have its thread.
-const TURN: usize = 1024;
-/// How many tasks are looked up, and how many recorded, together.
-const BATCH: usize = 64;
 
 /// Sees a submission through. Dropping it before the end cancels the submission.
 pub(crate) struct Driver(pub Arc<Run>);
@@ -33,9 +28,14 @@ impl Driver {
 
     /// Drives, and returns the outcome.
     pub async fn outcome(self, work: Work) -> Result<Outcome, Error> {
-        let run = Arc::clone(&self.0);
+        let (run, is_quick) = (Arc::clone(&self.0), work.is_quick());
         self.drive(work).await;
-        let outcome = run.state.lock().outcome.take();
+        let (outcome, machine) = {
+            let mut state = run.state.lock();
+            (state.outcome.take(), state.machine.take_if(|_| !is_quick))
+        };
+        // Giving a large graph's memory back takes a while, and the caller need not wait for it.
+        machine.into_iter().for_each(|machine| drop(run.runtime.spawn_blocking(|| drop(machine))));
         outcome.expect("a driver stops only when there is an outcome")
     }
 }
@@ -87,6 +87,8 @@ impl Run {
             let step = self.span.in_scope(|| self.take_turn(relieving));
             self.tell_handles();
             match step {
+                // What it leaves undone falls to the driver that it relieved.
+                Step::Stop if relieving.is_some() => return self.wake.notify_waiters(),
                 Step::Stop => return,
                 Step::Yield => tokio::task::yield_now().await,
                 Step::Wait => woken.await,
@@ -110,38 +112,24 @@ impl Run {
                 self.fire(&mut state, instance, key);
                 continue;
             }
-            let found = if looked_up < TURN { self.look_up(&mut state) } else { 0 };
+            let (found, mut news) = self.next_wave(&mut state);
             looked_up += found;
-            if state.unrecorded.len() >= if found > 0 { BATCH } else { 1 } {
-                let news = self.record_computed(&mut state);
+            if looked_up >= WAVE {
+                // Other futures get the thread. This one may not be polled again, so it leaves no
+                // flight open that only it would close.
+                news.append(&mut self.record_computed(&mut state));
                 self.tell(&mut state, news);
-            } else if found > 0 {
-                continue;
+                return Step::Yield;
+            } else if found > 0 || !news.is_empty() {
+                self.tell(&mut state, news);
             } else if state.machine.as_ref().is_some_and(Machine::is_settled) {
                 state.phase = Phase::Ending;
                 let is_quick = state.ending.as_ref().is_some_and(|ending| ending.is_quick);
                 MutexGuard::unlocked(&mut state, || self.offload(is_quick, Self::end));
             } else {
-                return if looked_up < TURN { Step::Wait } else { Step::Yield };
+                return Step::Wait;
             }
         }
-    }
-
-    /// Looks up the next fireable tasks in the cache, and returns how many there were.
-    #[inline]
-    fn look_up(&self, State { machine, missed, .. }: &mut State) -> usize {
-        let Some(machine) = machine else { return 0 };
-        let next = || machine.next_fireable().map(|instance| (instance, machine.key(instance)));
-        let mut tasks = SmallVec::<[_; BATCH]>::new();
-        tasks.extend(std::iter::from_fn(next).take(BATCH));
-        if !tasks.is_empty() {
-            self.shared.ledger.lookup_all(&tasks, |instance, key, found| match found {
-                Some(produced) => machine.cached(instance, produced),
-                None => missed.push((instance, key)),
-            });
-        }
-        missed.reverse();
-        tasks.len()
     }
 
     #[inline]
@@ -155,7 +143,7 @@ impl Run {
     #[inline]
     fn fire(self: &Arc<Self>, state: &mut MutexGuard<'_, State>, instance: u32, key: Key) {
         let shared = &self.shared;
-        let Some(machine) = state.machine.as_mut() else { return };
+        let State { machine: Some(machine), spare_inputs, .. } = &mut **state else { return };
         let flight = Flight { key, id: machine.task_id(instance) };
         let waiter = Waiter { submission: self.id.sequence, instance };
         match shared.flights.claim(flight, waiter, &shared.ledger) {
@@ -163,23 +151,26 @@ impl Run {
             Claim::Joined => return,
             Claim::Granted => machine.start_computing(instance),
         }
-        let inputs = machine.inputs(instance);
-        let span = tracing::debug_span!("compute", task = %inputs.task.name, id = flight.id);
-        if !inputs.task.lane.is_quick() {
+        let inputs = machine.inputs(instance, spare_inputs.take());
+        let span = tracing::debug_span!("compute", task = %inputs.task().name, id = flight.id);
+        if !inputs.task().lane.is_quick() {
             let job = Job { inputs, ticket: Ticket::new(shared, flight), span };
             return MutexGuard::unlocked(state, || lane::enqueue(job, &self.runtime));
         }
 
         state.stalls.begin(instance);
         shared.watchdog.watch(shared);
-        let finished =
-            MutexGuard::unlocked(state, || match span.in_scope(|| lane::start(inputs)) {
+        let mut spare = None;
+        let finished = MutexGuard::unlocked(state, || {
+            match span.in_scope(|| lane::start(inputs, &mut spare)) {
                 Started::Finished(finished) => Some(finished),
                 Started::Pending(rest) => {
                     rest.spawn(Ticket::new(shared, flight), span, &self.runtime);
                     None
                 }
-            });
+            }
+        });
+        state.spare_inputs = spare;
         if state.stalls.end(instance) {
             self.wake.notify_waiters();
         }

@@ -15,7 +15,7 @@ use super::{Run, State, lane::Finished};
 use crate::{
     engine::Shared,
     experience::{Computation, Ledger},
-    lifecycle::Produced,
+    lifecycle::{Machine, Produced},
 };
 
 #[derive(Default)]
@@ -192,7 +192,8 @@ impl Run {
         match finished.output.and_then(|output| machine.apply(instance, output)) {
             Ok(parameters) => {
                 machine.computed(instance);
-                let (key, time, cost) = (flight.key, self.time_of(finished.at), finished.cost);
+                let (key, time, cost) =
+                    (flight.key, self.time_of(finished.at), finished.cost.as_secs_f32());
                 state.unrecorded.push(Computation { instance, key, parameters, time, cost });
                 Vec::new()
             }
@@ -205,19 +206,22 @@ impl Run {
         }
     }
 
-    /// Enters the tasks that have been computed into the ledger, and closes their flights.
+    /// Closes the flights of tasks that have been recorded, as the derivations from `first` on.
     #[must_use]
-    pub(super) fn record_computed(&self, state: &mut State) -> Vec<News> {
-        let Some(machine) = state.machine.as_mut().filter(|_| !state.unrecorded.is_empty()) else {
-            return Vec::new();
-        };
-        self.shared.ledger.record(|recorder| machine.record(&state.unrecorded, recorder));
-        let close = |Computation { instance, key, .. }| {
-            Some(News {
-                waiters: self.shared.flights.close(key)?,
-                result: Ok(machine.produced(instance)?),
-            })
-        };
-        state.unrecorded.drain(..).filter_map(close).collect()
+    pub(super) fn close_flights(
+        &self,
+        machine: &mut Machine,
+        recorded: &mut Vec<Computation>,
+        first: u32,
+    ) -> Vec<News> {
+        let mut news = Vec::new();
+        for (&Computation { instance, key, .. }, derivation) in recorded.iter().zip(first..) {
+            machine.recorded(instance, derivation);
+            if let Some(waiters) = self.shared.flights.close(key) {
+                news.push(News { waiters, result: Ok(machine.produced(instance, derivation)) });
+            }
+        }
+        recorded.clear();
+        news
     }
 }

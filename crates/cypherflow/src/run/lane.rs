@@ -64,8 +64,10 @@ impl Lane {
     /// Updates race with each other, which an estimate can bear.
     #[inline]
     pub(super) fn observe(&self, busy: Duration) {
-        let (debt, micros) =
-            (self.debt.load(Relaxed), busy.as_micros().min(MAX_DEBT.into()) as u32);
+        let (debt, micros) = (
+            self.debt.load(Relaxed),
+            if busy.as_secs() > 0 { MAX_DEBT } else { busy.subsec_micros() },
+        );
         let new_debt = (debt + micros).saturating_sub(QUICK).min(MAX_DEBT);
         if new_debt != debt {
             self.debt.store(new_debt, Relaxed);
@@ -126,23 +128,28 @@ pub(super) struct Pending {
     began: Instant,
 }
 
-/// Calls a compute function, and polls its future once if it has one.
+/// Calls a compute function, and polls its future once if it has one. Inputs that it only borrowed
+/// are left in `spare`.
 #[inline]
-pub(super) fn start(inputs: Inputs) -> Started {
+pub(super) fn start(inputs: Inputs, spare: &mut Option<Inputs>) -> Started {
     let began = Instant::now();
-    let task = Arc::clone(&inputs.task);
-    let called = catch_unwind(AssertUnwindSafe(|| match &task.compute {
-        Compute::Plain(compute) => Ok(compute(&inputs)),
-        Compute::Async(compute) => {
-            let mut future = compute(inputs);
-            // If it is pending, tokio polls it again with a real waker.
-            match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(computed) => Ok(computed),
-                Poll::Pending => Err(future),
-            }
+    let task = inputs.task();
+    if let Compute::Plain(compute) = &task.compute {
+        let finished = Finished::new(catch_unwind(AssertUnwindSafe(|| compute(&inputs))), began);
+        task.lane.observe(finished.cost);
+        *spare = Some(inputs);
+        return Started::Finished(finished);
+    }
+    let task = Arc::clone(task);
+    let polled = catch_unwind(AssertUnwindSafe(|| {
+        let mut future = task.compute.start(inputs);
+        // If it is pending, tokio polls it again with a real waker.
+        match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(computed) => Ok(computed),
+            Poll::Pending => Err(future),
         }
     }));
-    let finished = match called {
+    let finished = match polled {
         Ok(Ok(computed)) => Finished::new(Ok(computed), began),
         Err(panic) => Finished::new(Err(panic), began),
         Ok(Err(future)) => {
@@ -176,7 +183,7 @@ impl Pending {
 
 /// Queues a job in its task's lane. The caller holds no run's lock.
 pub(super) fn enqueue(job: Job, runtime: &runtime::Handle) {
-    let task = Arc::clone(&job.inputs.task);
+    let task = Arc::clone(job.inputs.task());
     let mut queue = task.lane.queue.lock();
     queue.jobs.push_back(job);
     if queue.workers < if task.lane.is_blocking { BLOCKING_THREADS } else { *CORES } {
@@ -199,7 +206,7 @@ impl Worker {
             if ticket.wanted().is_none() {
                 continue;
             }
-            match span.in_scope(|| start(inputs)) {
+            match span.in_scope(|| start(inputs, &mut None)) {
                 Started::Finished(finished) => ticket.land(finished),
                 Started::Pending(rest) if self.task.lane.is_blocking => {
                     ticket.land(runtime.block_on(rest.finish().instrument(span)));

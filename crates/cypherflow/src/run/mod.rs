@@ -11,6 +11,7 @@ mod handle;
 mod lane;
 mod outcome;
 mod watchdog;
+mod wave;
 
 use std::{
     sync::{Arc, atomic::AtomicBool},
@@ -25,12 +26,11 @@ pub use handle::{Events, Handle, Progress};
 pub(crate) use lane::Lane;
 pub use outcome::Outcome;
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 use tokio::{runtime, sync::Notify};
 pub(crate) use watchdog::Watchdog;
 
 use crate::{
-    Error,
+    Error, Inputs,
     engine::Shared,
     experience::Computation,
     lifecycle::Machine,
@@ -64,9 +64,12 @@ struct State {
     ending: Option<Ending>,
     outcome: Option<Result<Outcome, Error>>,
     /// Fireable tasks that the cache does not have, with their keys, last first.
-    missed: SmallVec<[(u32, Key); 4]>,
+    missed: Vec<(u32, Key)>,
     /// Computed tasks that the ledger does not have yet.
-    unrecorded: SmallVec<[Computation; 4]>,
+    unrecorded: Vec<Computation>,
+    /// Buffers that are kept from one task to the next.
+    key_bytes: Vec<u8>,
+    spare_inputs: Option<Inputs>,
     stalls: watchdog::Stalls,
 }
 

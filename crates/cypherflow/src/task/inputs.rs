@@ -28,13 +28,15 @@ use super::{Cardinality, CompiledInput, CompiledTask};
 ///     });
 /// ```
 #[derive(Clone)]
-pub struct Inputs {
-    pub(crate) task: Arc<CompiledTask>,
-    pub(crate) output: Element,
-    /// Input by input, match by match, the elements other than the output node.
-    pub(crate) elements: SmallVec<[Element; 4]>,
+pub struct Inputs(pub(crate) Box<Given>);
+
+#[derive(Clone)]
+pub(crate) struct Given {
+    pub task: Arc<CompiledTask>,
+    /// The output node, then input by input and match by match the other elements.
+    pub elements: Vec<Element>,
     /// For each input, where its elements start and how many matches it has.
-    pub(crate) extents: SmallVec<[(u32, u32); 2]>,
+    pub extents: SmallVec<[(u32, u32); 4]>,
 }
 
 #[derive(Clone, Debug)]
@@ -94,6 +96,26 @@ impl<'a> Found<'a> {
 }
 
 impl Inputs {
+    /// No elements yet, in the memory of `spare`.
+    #[inline]
+    pub(crate) fn empty(task: &Arc<CompiledTask>, spare: Option<Self>) -> Self {
+        let Some(Self(mut given)) = spare else {
+            let (elements, extents) = (Vec::with_capacity(8), SmallVec::new());
+            return Self(Box::new(Given { task: Arc::clone(task), elements, extents }));
+        };
+        if !Arc::ptr_eq(&given.task, task) {
+            given.task = Arc::clone(task);
+        }
+        given.elements.clear();
+        given.extents.clear();
+        Self(given)
+    }
+
+    #[inline]
+    pub(crate) fn task(&self) -> &Arc<CompiledTask> {
+        &self.0.task
+    }
+
     /// One property, as any type that serde can deserialize: `i64`, `&str`, `Vec<f64>`, your own
     /// enum, or [`Value`] for whatever is there. Use an `Option` for one that may be missing.
     #[inline]
@@ -126,10 +148,10 @@ impl Inputs {
         &'a self,
         input: &str,
     ) -> Result<impl ExactSizeIterator<Item = Match<'a>> + use<'a>, InputError> {
-        let Some(input) = self.task.inputs.iter().position(|known| known.name == input) else {
+        let Some(input) = self.0.task.inputs.iter().position(|known| known.name == input) else {
             return Err(error(format_args!("the task has no input named `{input}`")));
         };
-        Ok((0..self.extents[input].1)
+        Ok((0..self.0.extents[input].1)
             .map(move |row| Match { inputs: self, at: Some((input, row)) }))
     }
 
@@ -141,10 +163,7 @@ impl Inputs {
 
 impl fmt::Debug for Inputs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Inputs")
-            .field("output", &self.output)
-            .field("elements", &self.elements)
-            .finish()
+        f.debug_tuple("Inputs").field(&self.0.elements).finish()
     }
 }
 
@@ -188,7 +207,7 @@ impl<'a> Match<'a> {
 
     #[inline]
     fn find(self, variable: &str) -> Result<Found<'a>, InputError> {
-        let Inputs { task, output, elements, extents } = self.inputs;
+        let Given { task, elements, extents } = &*self.inputs.0;
         for (number, input) in task.inputs.iter().enumerate() {
             let Some(slot) = input.slots.iter().position(|slot| slot.variable == variable) else {
                 continue;
@@ -211,7 +230,7 @@ impl<'a> Match<'a> {
             });
         }
         if variable == task.output_variable {
-            return Ok(Found { element: Some(output), input: None });
+            return Ok(Found { element: elements.first(), input: None });
         }
         Err(error(format_args!("the task's spec has no variable `{variable}`")))
     }

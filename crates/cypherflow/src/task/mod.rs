@@ -12,7 +12,7 @@ use std::{pin::Pin, sync::Arc};
 
 use async_trait::async_trait;
 pub(crate) use compile::{CompiledInput, CompiledTask};
-pub(crate) use inputs::Element;
+pub(crate) use inputs::{Element, Given};
 pub use inputs::{InputError, Inputs, Match};
 pub use output::Output;
 pub(crate) use profile::{Profile, Signature, TaskSet};
@@ -63,6 +63,15 @@ pub(crate) enum Compute {
     /// Needs no future, and so no allocation.
     Plain(Box<dyn Fn(&Inputs) -> Computed + Send + Sync>),
     Async(Box<dyn Fn(Inputs) -> Computation + Send + Sync>),
+}
+
+impl Compute {
+    pub fn start(&self, inputs: Inputs) -> Computation {
+        match self {
+            Self::Plain(compute) => Box::pin(std::future::ready(compute(&inputs))),
+            Self::Async(compute) => compute(inputs),
+        }
+    }
 }
 
 /// A task that is ready to be registered: any [`Task`], or a [`Spec`] with a closure.
