@@ -16,6 +16,13 @@ fn parts(union: &impl Union) -> impl Iterator<Item = &dyn GraphRead> {
     union.spaces().filter_map(|space| union.part(space))
 }
 
+/// The part that holds all of `nodes`, if they are in one.
+fn part_with_all<'u>(union: &'u impl Union, nodes: &[NodeId]) -> Option<&'u dyn GraphRead> {
+    let first = nodes.first()?;
+    let differences = nodes.iter().fold(0, |bits, node| bits | (node.0 ^ first.0));
+    union.part(first.space()).filter(|_| NodeId(differences).space() == 0)
+}
+
 impl<U: Union> GraphRead for U {
     fn record(&self, node: NodeId) -> Option<&Record> {
         self.part(node.space())?.record(node)
@@ -26,12 +33,14 @@ impl<U: Union> GraphRead for U {
     }
 
     fn node_properties(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<Value>) {
-        let Some(first) = nodes.first() else { return };
-        let differences = nodes.iter().fold(0, |bits, node| bits | (node.0 ^ first.0));
-        match self.part(first.space()) {
-            Some(part) if NodeId(differences).space() == 0 => part.node_properties(nodes, key, out),
-            _ => out.extend(nodes.iter().map(|&node| self.node_property(node, key))),
+        match part_with_all(self, nodes) {
+            Some(part) => part.node_properties(nodes, key, out),
+            None => out.extend(nodes.iter().map(|&node| self.node_property(node, key))),
         }
+    }
+
+    fn node_integers(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<i64>) -> bool {
+        part_with_all(self, nodes).is_some_and(|part| part.node_integers(nodes, key, out))
     }
 
     fn ends(&self, rel: RelId) -> Option<Ends> {
@@ -65,6 +74,10 @@ impl<U: Union> GraphRead for U {
 
     fn seek(&self, label: Option<Symbol>, key: Symbol, value: &Value, out: &mut Vec<NodeId>) {
         parts(self).for_each(|part| part.seek(label, key, value, out));
+    }
+
+    fn estimate_seek(&self, label: Option<Symbol>, key: Symbol, value: &Value) -> usize {
+        parts(self).map(|part| part.estimate_seek(label, key, value)).sum()
     }
 
     fn estimate_nodes(&self, label: Option<Symbol>) -> usize {

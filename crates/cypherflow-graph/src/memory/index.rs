@@ -60,6 +60,12 @@ impl Indexes {
         true
     }
 
+    /// About how many nodes have `value`, if there is such an index.
+    pub fn estimate(&self, subject: Subject, value: &Value) -> Option<usize> {
+        let first = entry(value, 0);
+        Some(self.0.read().get(&subject)?.estimate(first, first | u64::from(u32::MAX)))
+    }
+
     #[inline]
     pub fn update(&mut self, node: u32, old: Option<&Record>, new: Option<&Record>) {
         for (&subject, entries) in self.0.get_mut() {

@@ -2,6 +2,7 @@
 
 mod adjacency;
 mod chunks;
+mod columns;
 mod growing;
 pub(crate) mod index;
 mod read;
@@ -59,7 +60,7 @@ impl Rel {
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     space: u32,
-    nodes: Chunks<Option<Record>>,
+    nodes: Chunks<Option<Record>, columns::Columns>,
     rels: Chunks<Option<Rel>>,
     outgoing: Chunks<Links>,
     incoming: Chunks<Links>,

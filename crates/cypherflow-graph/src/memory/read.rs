@@ -51,6 +51,26 @@ impl GraphRead for Graph {
         if node.space() == self.space { self.node(node.index()) } else { None }
     }
 
+    fn node_properties(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<Value>) {
+        let mut integers = Vec::new();
+        if self.node_integers(nodes, key, &mut integers) {
+            out.extend(integers.into_iter().map(Value::Integer));
+        } else {
+            out.extend(nodes.iter().map(|&node| self.node_property(node, key)));
+        }
+    }
+
+    fn node_integers(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<i64>) -> bool {
+        let start = out.len();
+        let promising =
+            nodes.first().is_none_or(|&node| self.node_property(node, key).as_i64().is_some());
+        let all = promising && self.read_integers(nodes, key, out);
+        if !all {
+            out.truncate(start);
+        }
+        all
+    }
+
     #[inline]
     fn ends(&self, rel: RelId) -> Option<Ends> {
         let rel = self.rel(rel.index()).filter(|_| rel.space() == self.space)?;
@@ -61,6 +81,11 @@ impl GraphRead for Graph {
     fn rel_properties(&self, rel: RelId) -> Properties {
         let rel = self.rel(rel.index()).filter(|_| rel.space() == self.space);
         rel.map(|rel| rel.properties().clone()).unwrap_or_default()
+    }
+
+    fn rel_property(&self, rel: RelId, key: Symbol) -> Value {
+        let rel = self.rel(rel.index()).filter(|_| rel.space() == self.space);
+        rel.and_then(|rel| rel.properties().get(key)).into()
     }
 
     #[inline]
@@ -129,6 +154,14 @@ impl GraphRead for Graph {
         }
         self.build_index((label, key));
         self.indexes.candidates((label, key), value, check);
+    }
+
+    fn estimate_seek(&self, label: Option<Symbol>, key: Symbol, value: &Value) -> usize {
+        self.indexes.estimate((label, key), value).unwrap_or_else(|| {
+            let mut found = Vec::new();
+            self.seek(label, key, value, &mut found);
+            found.len()
+        })
     }
 
     fn estimate_nodes(&self, label: Option<Symbol>) -> usize {

@@ -58,6 +58,15 @@ impl<T: Copy + Ord> SortedSet<T> {
         }
     }
 
+    /// About how many items lie between `first` and `last`; exact if they are in one run.
+    pub fn estimate(&self, first: T, last: T) -> usize {
+        let (low, high) = (self.run_of(first), self.run_of(last));
+        let Some(run) = self.runs.get(low) else { return 0 };
+        let through_last = self.runs[high].partition_point(|&item| item <= last);
+        let whole_runs = if low == high { 0 } else { run.len() + (high - low - 1) * MAX_RUN / 2 };
+        whole_runs + through_last - run.partition_point(|&item| item < first)
+    }
+
     /// The items from `start` on, in order.
     pub fn iter_from(&self, start: T) -> impl Iterator<Item = T> {
         let mut runs = self.runs[self.run_of(start)..].iter();
