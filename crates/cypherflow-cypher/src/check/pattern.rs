@@ -88,7 +88,12 @@ impl<'a> Checker<'a> {
     /// Binds the variable, unless it is already bound to something that could be a `ty`.
     fn bind_element(&mut self, variable: &'a Option<Name>, ty: Type) -> Checked {
         let Some(name) = variable else { return Ok(()) };
-        match self.read_if_bound(name)? {
+        // A variable that a projection has just dropped is free to be bound anew.
+        let bound = match self.read_if_bound(name) {
+            Err(error) if error.kind == DiagnosticKind::UndefinedVariable => None,
+            bound => bound?,
+        };
+        match bound {
             None => self.scope.bind(name.as_str(), ty),
             Some(bound) => {
                 bound.require_as(DiagnosticKind::VariableTypeConflict, ty.value, name.span)?;
@@ -123,13 +128,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Checks from left to right, so that properties see only the elements before them.
+    /// Checks in the order of creation, so that properties see only the elements that exist.
     pub fn written_path(&mut self, path: &'a Path, writer: Writer) -> Checked {
         well_formed(path.shortest.is_none(), "a plain pattern to create", path.span)?;
         self.written_node(&path.start, writer, path.hops.is_empty())?;
         for hop in &path.hops {
-            self.written_relationship(&hop.relationship, writer)?;
             self.written_node(&hop.node, writer, false)?;
+            self.written_relationship(&hop.relationship, writer)?;
         }
         self.declare_path(path)
     }
