@@ -4,6 +4,8 @@ use std::fmt;
 
 use cypherflow_graph::{Direction, Value};
 
+use foldhash::HashSet;
+
 use crate::{
     plan::{
         BatchEnd, End, Expr, Input, Key, Link, Op, Operation, Program, Slot, Source, Traversal,
@@ -45,7 +47,8 @@ impl fmt::Display for Plan {
 
 /// `counts` is empty, or has the rows of each operator.
 pub(crate) fn describe(query: &Compiled, counts: &[u64]) -> Plan {
-    let mut writer = Writer { query, counts, depth: 0, plan: Plan::default() };
+    let mut writer =
+        Writer { query, counts, depth: 0, shown: HashSet::default(), plan: Plan::default() };
     match &query.body {
         Body::Query(union) => writer.union(union),
         Body::Schema(_) => writer.line(("Schema", String::new()), None),
@@ -57,6 +60,8 @@ struct Writer<'q> {
     query: &'q Compiled,
     counts: &'q [u64],
     depth: usize,
+    /// Alternatives share their subqueries, which are shown once.
+    shown: HashSet<usize>,
     plan: Plan,
 }
 
@@ -83,6 +88,9 @@ impl Writer<'_> {
     }
 
     fn program(&mut self, program: &Program, indent: usize) {
+        if !self.shown.insert(program.stages[0].first_operator) {
+            return;
+        }
         self.depth += indent;
         for stage in &program.stages {
             for (at, op) in stage.ops.iter().enumerate() {

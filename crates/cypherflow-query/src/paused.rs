@@ -1,3 +1,5 @@
+use std::fmt;
+
 use cypherflow_cypher::{DiagnosticKind, Span, ast::Mode};
 use cypherflow_graph::{GraphRead, GraphWrite};
 
@@ -11,14 +13,11 @@ use crate::{
 
 /// A statement whose writes are done and whose remaining clauses have not begun; see
 /// [`Query::start`].
-#[derive(Debug)]
 pub struct Paused {
     query: Query,
     progress: Progress,
 }
 
-#[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "the large variant is the usual one")]
 enum Progress {
     /// The statement does not write.
     NotBegun,
@@ -29,6 +28,12 @@ enum Progress {
     },
     /// The statement is a schema command.
     Done(Rows),
+}
+
+impl fmt::Debug for Paused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Paused").field("text", &self.query.0.text).finish_non_exhaustive()
+    }
 }
 
 /// The one branch of a statement that has only one.

@@ -9,9 +9,7 @@ use crate::plan::{BatchEnd, BatchScan, End, Expr, Kernel, Op, Operation, Slot, S
 const MAX_LENGTH: usize = 16;
 
 pub(super) fn apply(stage: &mut Stage) {
-    // A limit may want only the first few nodes of a batch.
-    let last_limit = stage.ops.iter().rposition(|op| matches!(op, Op::Limit(_)));
-    for at in last_limit.unwrap_or(0)..stage.ops.len() {
+    for at in 0..stage.ops.len() {
         if let Op::Source(source @ Source { lookup: None, .. }) = &stage.ops[at]
             && let Some(scan) = take_over(source, &stage.ops[at + 1..], stage)
         {

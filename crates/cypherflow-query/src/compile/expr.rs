@@ -25,7 +25,8 @@ impl<'a> Compiler<'a> {
             None => self.operation(expr)?,
         };
         self.unfinished.reads |= reads_graph(&op);
-        Ok(fold(Expr { op, args, span: expr.span }))
+        let expr = Expr { op, args, span: expr.span };
+        Ok(self.read_in_place(&expr).unwrap_or_else(|| fold(expr)))
     }
 
     pub(super) fn exprs(
@@ -40,11 +41,13 @@ impl<'a> Compiler<'a> {
     }
 
     fn find_computed(&self, expr: &ast::Expr) -> Option<Slot> {
-        let computed = self.computed.iter().rev().find(|computed| computed.expr == expr)?;
-        let shadowed = mentions(expr, |name| {
-            self.scope.find(name).is_some_and(|(layer, _)| layer >= computed.layers)
-        });
-        (!shadowed).then_some(computed.slot)
+        if let Some(&slot) = self.hoisted.get(&std::ptr::from_ref(expr)) {
+            return Some(slot);
+        }
+        let is_shadowed = |name: &str| {
+            self.scope.find(name).is_some_and(|(layer, _)| layer >= self.computed.layers)
+        };
+        self.computed.get(expr).filter(|_| !mentions(expr, is_shadowed))
     }
 
     fn operation(&mut self, expr: &'a ast::Expr) -> Result<Parts> {

@@ -61,7 +61,8 @@ impl Compiler<'_> {
             stage.first_operator = self.layout.operators;
             self.layout.operators += stage.ops.len() + 1;
         }
-        Program { stages, writing_stages: program.writing_stages, imports }
+        let random = stages.iter().any(Stage::is_random);
+        Program { stages, writing_stages: program.writing_stages, imports, random }
     }
 
     fn simplify(&self, op: Op, reads: &Reads, repeats_matter: bool) -> Option<Op> {
@@ -90,10 +91,7 @@ impl Compiler<'_> {
 }
 
 fn is_path(value: &Expr) -> bool {
-    matches!(
-        value.op,
-        Operation::Path | Operation::Relationships | Operation::Function(Function::Relationships)
-    )
+    matches!(value.op, Operation::Path(_) | Operation::Function(Function::Relationships))
 }
 
 /// Whether the outcome changes if a row reaches `end` twice instead of once.

@@ -3,16 +3,19 @@
 mod batch;
 mod call;
 mod clause;
+mod computed;
 mod expr;
 mod finish;
 mod join;
 mod order;
+mod path_parts;
 mod pattern;
 mod projection;
 mod scope;
 mod start;
 mod update;
 
+use computed::Computed;
 use cypherflow_cypher::{
     DiagnosticKind, Span,
     ast::{self, Name},
@@ -35,16 +38,10 @@ pub(crate) struct Compiler<'a> {
     /// Variables that the caller passes ahead of the parameters, with no slots.
     arguments: &'a [&'a str],
     scope: Scope<'a>,
-    /// Expressions that a projection has computed, which stand for their slots.
-    computed: Vec<Computed<'a>>,
+    computed: Computed<'a>,
+    /// The properties of the `MERGE` that is being compiled, by their place in the tree.
+    hoisted: HashMap<*const ast::Expr, Slot>,
     unfinished: Unfinished,
-}
-
-struct Computed<'a> {
-    expr: &'a ast::Expr,
-    slot: Slot,
-    /// A variable of this layer of the scope, or a later one, is not one that `expr` meant.
-    layers: usize,
 }
 
 /// The program that is being compiled.
@@ -58,6 +55,8 @@ struct Unfinished {
     /// Whether the current stage reads the graph, and whether it writes.
     reads: bool,
     writes: bool,
+    /// The paths and lists of the current stage that can be read from the trail.
+    on_trail: HashMap<Slot, Expr>,
 }
 
 impl<'a> Compiler<'a> {
@@ -70,7 +69,8 @@ impl<'a> Compiler<'a> {
             parameters: HashMap::default(),
             arguments: &[],
             scope: Scope::new(),
-            computed: Vec::new(),
+            computed: Computed::default(),
+            hoisted: HashMap::default(),
             unfinished: Unfinished::default(),
         }
     }
@@ -145,6 +145,7 @@ impl<'a> Compiler<'a> {
             program.writing_stages = program.stages.len();
         }
         (program.reads, program.writes) = (false, false);
+        program.on_trail = HashMap::default();
     }
 
     /// Compiles a program inside the current one. `body` gives the slots that it returns.

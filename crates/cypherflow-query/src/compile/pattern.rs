@@ -7,15 +7,17 @@ use cypherflow_cypher::{
     ast::{self, ComparisonOp, ExprKind, LabelExpr, Length, Name, Quantifier, Shortest},
 };
 use cypherflow_graph::{Direction, Symbol};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{
     Compiler,
     expr::{label_test, on_slot, property, symbol},
+    order::SMALL_PATTERN,
 };
 use crate::{
+    Pass,
     error::Result,
-    plan::{Expr, Operation, Program, Slot},
+    plan::{Expr, Operation, PathPart, Program, Slot},
 };
 
 #[derive(Default)]
@@ -95,6 +97,7 @@ impl<'a> Compiler<'a> {
         }
         pattern.slots = first..self.layout.slots;
         pattern.mark_contested();
+        self.note_trail(&pattern);
 
         let (mut edges, mut tests) = (pattern.edges.iter(), Vec::new());
         let conditions = &mut pattern.conditions;
@@ -126,6 +129,18 @@ impl<'a> Compiler<'a> {
         Ok(pattern)
     }
 
+    /// Notes the short paths, and the lists, that come from a variable-length edge.
+    fn note_trail(&mut self, pattern: &Pattern) {
+        let walks = pattern.edges.iter().filter(|edge| edge.length.is_some());
+        let walks: HashSet<_> = walks.map(|edge| edge.rel).collect();
+        let is_walk = |element: &Expr| element.as_slot().is_some_and(|slot| walks.contains(&slot));
+        let derived = pattern.derived.iter().filter(|_| self.passes.has(Pass::UnusedPaths));
+        let noted = derived.filter(|(_, whole)| {
+            whole.args.len() < SMALL_PATTERN && whole.args.iter().any(is_walk)
+        });
+        self.unfinished.on_trail.extend(noted.cloned());
+    }
+
     /// The slots of a path's nodes and relationships, declaring those that are new.
     pub(super) fn elements(&mut self, path: &'a ast::Path) -> Vec<Slot> {
         let mut elements = Vec::with_capacity(2 * path.hops.len() + 1);
@@ -152,7 +167,7 @@ impl<'a> Compiler<'a> {
             }
             (Some(name), None) => {
                 let slot = self.declare(name.as_str());
-                pattern.derived.push((slot, path_of(&elements, path.span)));
+                pattern.derived.push((slot, path_of(PathPart::Path, &elements, path.span)));
                 Some(slot)
             }
             (None, None) => None,
@@ -193,12 +208,12 @@ impl<'a> Compiler<'a> {
         edge: &Edge,
         pattern: &mut Pattern,
     ) -> Slot {
-        let op = match edge.shortest {
-            Some(_) => Operation::Function(Function::Relationships),
-            None => Operation::Relationships,
+        let rels = match edge.shortest {
+            Some(_) => on_slot(Operation::Function(Function::Relationships), edge.rel, rel.span),
+            None => path_of(PathPart::Relationships, &[edge.left, edge.rel, edge.right], rel.span),
         };
         let list = self.new_slot();
-        pattern.derived.push((list, on_slot(op, edge.rel, rel.span)));
+        pattern.derived.push((list, rels));
         let Some(name) = rel.variable.as_ref().map(Name::as_str) else { return list };
         let mut value = list;
         if rel.length.is_none() {
@@ -239,8 +254,12 @@ fn equal(left: Expr, right: Expr, span: Span) -> Expr {
     Expr::new(Operation::Compare(ComparisonOp::Equal), [left, right], span)
 }
 
-pub(super) fn path_of(elements: &[Slot], span: Span) -> Expr {
-    Expr::new(Operation::Path, elements.iter().copied().map(Expr::slot).collect::<Vec<_>>(), span)
+pub(super) fn path_of(part: PathPart, elements: &[Slot], span: Span) -> Expr {
+    Expr::new(
+        Operation::Path(part),
+        elements.iter().copied().map(Expr::slot).collect::<Vec<_>>(),
+        span,
+    )
 }
 
 /// The entries of a pattern's map literal.

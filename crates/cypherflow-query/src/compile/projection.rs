@@ -1,16 +1,16 @@
 //! `WITH` and `RETURN`.
 
 use cypherflow_cypher::ast::{
-    self, ExprKind, Projection,
+    self, Aggregate, ExprKind, Projection,
     visit::{self, Visitor},
 };
 use foldhash::HashSet;
 
-use super::{Compiler, Computed, clause::Columns, scope::Outer};
+use super::{Compiler, clause::Columns, computed::Computed, scope::Outer};
 use crate::{
     Pass,
     error::Result,
-    plan::{Aggregation, End, Expr, Grouping, Op, Slot, Sort},
+    plan::{Aggregation, End, Expr, Grouping, Op, Sort},
 };
 
 impl<'a> Compiler<'a> {
@@ -29,7 +29,7 @@ impl<'a> Compiler<'a> {
             columns = self.scope.star();
             columns.retain(|(name, _)| !redefined.contains(name));
         }
-        let computed = self.computed.len();
+
         if groups {
             self.group(projection, filter, &mut columns)?;
         } else {
@@ -47,17 +47,16 @@ impl<'a> Compiler<'a> {
         self.scope.push(Outer::Visible);
         columns.iter().for_each(|&(name, slot)| self.bind(name, slot));
         if groups || projection.distinct {
-            let layers = self.scope.layers();
-            self.computed[computed..].iter_mut().for_each(|computed| computed.layers = layers);
+            self.computed.layers = self.scope.layers();
             let slots = columns[columns.len() - items.len()..].iter().map(|column| column.1);
-            items.iter().zip(slots).for_each(|(item, slot)| self.note_computed(&item.expr, slot));
+            items.iter().zip(slots).for_each(|(item, slot)| self.computed.insert(&item.expr, slot));
         }
         if projection.distinct {
             self.emit(Op::Distinct(columns.iter().map(|column| column.1).collect()));
         }
         self.sort_and_cut(projection)?;
         self.filter(filter)?;
-        self.computed.truncate(computed);
+        self.computed = Computed::default();
         self.scope.pop();
         if !projection.star || groups || projection.distinct {
             self.scope.clear();
@@ -69,12 +68,6 @@ impl<'a> Compiler<'a> {
     fn replace_scope(&mut self, variables: Columns<'a>) {
         self.scope.clear();
         variables.into_iter().for_each(|(name, slot)| self.bind(name, slot));
-    }
-
-    fn note_computed(&mut self, expr: &'a ast::Expr, slot: Slot) {
-        if expr.as_variable().is_none() {
-            self.computed.push(Computed { expr, slot, layers: self.scope.layers() });
-        }
     }
 
     /// Ends the stage with an aggregation, and appends the items to `columns`.
@@ -89,13 +82,14 @@ impl<'a> Compiler<'a> {
             let value = Expr::slot(std::mem::replace(slot, self.new_slot()));
             grouping.keys.push((*slot, value));
         }
-        let (mut variables, mut results, mut keys) = (columns.clone(), Vec::new(), Vec::new());
+        let (mut variables, mut results, mut keys) =
+            (columns.clone(), Computed::default(), Vec::new());
         for ast::ProjectionItem { expr, .. } in &projection.items {
             let slot = (!expr.has_aggregate()).then(|| self.new_slot());
             if let Some(slot) = slot {
                 grouping.keys.push((slot, self.expr(expr)?));
                 variables.extend(expr.as_variable().map(|name| (name.as_str(), slot)));
-                results.push((expr, slot));
+                results.insert(expr, slot);
             }
             keys.push(slot);
         }
@@ -111,7 +105,14 @@ impl<'a> Compiler<'a> {
             let ExprKind::Aggregate { function, distinct, ref arguments } = call.kind else {
                 continue;
             };
-            let (arguments, slot) = (self.exprs(arguments)?, self.new_slot());
+            if results.get(call).is_some() {
+                continue;
+            }
+            let (mut arguments, slot) = (self.exprs(arguments)?, self.new_slot());
+            if function == Aggregate::Count && !distinct {
+                arguments =
+                    arguments.into_iter().map(|counted| self.for_counting(counted)).collect();
+            }
             grouping.aggregates.push(Aggregation {
                 slot,
                 function,
@@ -119,12 +120,13 @@ impl<'a> Compiler<'a> {
                 arguments,
                 span: call.span,
             });
-            results.push((call, slot));
+            results.insert(call, slot);
         }
         self.end_stage(End::Group(grouping));
 
         self.replace_scope(variables);
-        results.into_iter().for_each(|(expr, slot)| self.note_computed(expr, slot));
+        results.layers = self.scope.layers();
+        self.computed = results;
         for (item, key) in projection.items.iter().zip(keys) {
             let value = key.map_or_else(|| self.expr(&item.expr), |slot| Ok(Expr::slot(slot)))?;
             columns.push((item.name(), self.store(value)));
@@ -158,7 +160,7 @@ impl<'a> Compiler<'a> {
     }
 }
 
-/// Finds the distinct calls of aggregates, outside subqueries.
+/// Finds the calls of aggregates, outside subqueries.
 struct Aggregates<'a>(Vec<&'a ast::Expr>);
 
 impl<'a> Visitor<'a> for Aggregates<'a> {
@@ -166,7 +168,6 @@ impl<'a> Visitor<'a> for Aggregates<'a> {
 
     fn expr(&mut self, expr: &'a ast::Expr) {
         match expr.kind {
-            ExprKind::Aggregate { .. } if self.0.contains(&expr) => {}
             ExprKind::Aggregate { .. } => self.0.push(expr),
             _ => visit::walk_expr(self, expr),
         }

@@ -5,10 +5,10 @@ use cypherflow_cypher::{
     ast::{self, Clause, Direction, ExprKind, LabelExpr, Name, RemoveItem, SetItem},
 };
 use cypherflow_graph::{Labels, Symbol, Value};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{
-    Compiler, Computed,
+    Compiler,
     expr::{mentions, symbol},
     pattern::{entries, path_of},
     scope::Outer,
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Error,
     error::Result,
-    plan::{Expr, Merge, NewProperties, Op, Slot, Update},
+    plan::{Expr, Merge, NewProperties, Op, PathPart, Slot, Update},
 };
 
 impl<'a> Compiler<'a> {
@@ -31,7 +31,7 @@ impl<'a> Compiler<'a> {
         self.emit_updates(updates);
         if let Some(name) = &path.variable {
             let slot = self.declare(name.as_str());
-            self.emit(Op::Let(slot, path_of(&elements, path.span)));
+            self.emit(Op::Let(slot, path_of(PathPart::Path, &elements, path.span)));
         }
         Ok(())
     }
@@ -90,21 +90,21 @@ impl<'a> Compiler<'a> {
 
     pub(super) fn merge(&mut self, merge: &'a ast::Merge) -> Result<()> {
         let path = &merge.path;
-        let computed = self.computed.len();
+
         let values = self.merge_values(path)?;
         let pattern = self.pattern(std::slice::from_ref(path), None)?;
         let ops = self.order(&pattern);
         let find = self.program_of(ops);
         let elements = &pattern.elements[0];
         let create = self.creation(path, elements, pattern.slots.start)?;
-        self.computed.truncate(computed);
+        self.hoisted = HashMap::default();
         let path_slot = path.variable.as_ref().and_then(|name| self.scope.get(name.as_str()));
         let merge = Merge {
             values,
             find,
             slots: pattern.slots.clone(),
             create,
-            path: path_slot.map(|slot| (slot, path_of(elements, path.span))),
+            path: path_slot.map(|slot| (slot, path_of(PathPart::Path, elements, path.span))),
             on_create: self.set(&merge.on_create)?,
             on_match: self.set(&merge.on_match)?,
         };
@@ -125,11 +125,8 @@ impl<'a> Compiler<'a> {
                 continue;
             }
             let value = self.expr(expr)?;
-            let (slot, layers) = (self.new_slot(), self.scope.layers());
-            // A literal stands for itself, and only needs the check for null.
-            if value.as_constant().is_none() {
-                self.computed.push(Computed { expr, slot, layers });
-            }
+            let slot = self.new_slot();
+            self.hoisted.insert(expr, slot);
             values.push((slot, symbol(key), value));
         }
         Ok(values)

@@ -50,7 +50,7 @@ impl Machine<'_> {
                 ));
             }
         };
-        if found.is_null() && self.state.rare.as_ref().is_some_and(|rare| rare.has_deleted) {
+        if found.is_null() && self.state.has_deleted {
             self.properties_of(target)?;
         }
         Ok(found)

@@ -1,14 +1,12 @@
-//! Expressions that build lists, maps and paths.
+//! Expressions that build lists and maps.
 
-use std::sync::Arc;
-
-use cypherflow_graph::{ArcStr, Hop, Map, PathRef, Value};
+use cypherflow_graph::{ArcStr, MAX_NESTING, Map, Value};
 
 use crate::{
     Error,
     error::Result,
     plan::{Expr, Slot},
-    run::{CELL, ListBuilder, Machine, node_id},
+    run::{CELL, ListBuilder, Machine},
 };
 
 impl Machine<'_> {
@@ -52,7 +50,7 @@ impl Machine<'_> {
         self.set(slot, target);
         let map = self.map(base.unwrap_or_default(), keys, &args[1..])?;
         if all {
-            self.weight_within(&map, cypherflow_graph::MAX_NESTING + 1)?;
+            self.weight_within(&map, MAX_NESTING + 1)?;
         }
         Ok(map)
     }
@@ -96,39 +94,5 @@ impl Machine<'_> {
             total = self.eval(&args[2])?;
         }
         Ok(total)
-    }
-
-    pub(super) fn path(&mut self, elements: &[Expr]) -> Result<Value> {
-        let Some(start) = node_id(&self.eval(&elements[0])?)? else { return Ok(Value::Null) };
-        let mut hops = Vec::with_capacity(elements.len() / 2);
-        for pair in elements[1..].chunks_exact(2) {
-            let Some(node) = node_id(&self.eval(&pair[1])?)? else { return Ok(Value::Null) };
-            match self.eval(&pair[0])? {
-                Value::RelRef(rel) => hops.push(Hop { rel, node }),
-                Value::Integer(stretch) => match self.trail.read(stretch) {
-                    (taken, false) => hops.extend_from_slice(taken),
-                    (taken, true) => {
-                        let nodes = taken.iter().rev().skip(1).map(|hop| hop.node).chain([node]);
-                        hops.extend(
-                            taken.iter().rev().zip(nodes).map(|(hop, node)| Hop { node, ..*hop }),
-                        );
-                    }
-                },
-                _ => return Ok(Value::Null),
-            }
-        }
-        self.allocate(hops.len() * CELL)?;
-        Ok(Value::PathRef(Arc::new(PathRef { start, hops })))
-    }
-
-    pub(super) fn relationships(&mut self, stretch: &Expr) -> Result<Value> {
-        let Value::Integer(stretch) = self.eval(stretch)? else { return Ok(Value::Null) };
-        let (hops, reversed) = self.trail.read(stretch);
-        let mut rels: Vec<_> = hops.iter().map(|hop| Value::RelRef(hop.rel)).collect();
-        if reversed {
-            rels.reverse();
-        }
-        self.allocate(rels.len() * CELL)?;
-        Ok(Value::List(Arc::new(rels)))
     }
 }

@@ -55,7 +55,7 @@ impl Machine<'_> {
                 Ok(node_id(value)?.map(|node| this.graph().record(node).is_some()))
             })?,
             Operation::CompareChain(ops) => self.compare_chain(ops, args),
-            Operation::Predicate(op) => self.predicate(*op, args),
+            Operation::Predicate(op) => self.predicate(*op, expr),
             Operation::Quantified(quantifier, item) => self.quantified(*quantifier, *item, args),
             _ => self.with(expr, |_, value| truth(value))?,
         }
@@ -89,11 +89,11 @@ impl Machine<'_> {
         Ok(total)
     }
 
-    fn predicate(&mut self, op: PredicateOp, args: &[Expr]) -> Result<Option<bool>> {
-        let (left, right) = (self.eval(&args[0])?, self.eval(&args[1])?);
-        self.tick(effort(&left) + effort(&right))?;
+    fn predicate(&mut self, op: PredicateOp, expr: &Expr) -> Result<Option<bool>> {
+        let (left, right) = (self.eval(&expr.args[0])?, self.eval(&expr.args[1])?);
+        self.tick_for(&left)?;
         Ok(match (op, &left, &right) {
-            (PredicateOp::In, _, Value::List(items)) => contains(items, &left),
+            (PredicateOp::In, _, Value::List(items)) => self.contains(expr, items, &left)?,
             (PredicateOp::In, _, Value::Null) => None,
             (PredicateOp::In, _, other) => return Err(Error::expected("a list after IN", other)),
             (_, Value::String(text), Value::String(part)) => Some(match op {
@@ -180,16 +180,4 @@ pub(crate) fn compare(op: ComparisonOp, a: &Value, b: &Value) -> Option<bool> {
         ComparisonOp::Greater => ordered(Ordering::is_gt),
         ComparisonOp::GreaterOrEqual => ordered(Ordering::is_ge),
     }
-}
-
-fn contains(items: &[Value], wanted: &Value) -> Option<bool> {
-    let mut verdict = Some(false);
-    for item in items {
-        match wanted.equals(item) {
-            Some(true) => return Some(true),
-            Some(false) => {}
-            None => verdict = None,
-        }
-    }
-    verdict
 }

@@ -5,6 +5,7 @@ mod arithmetic;
 mod functions;
 mod lists;
 mod logic;
+mod path;
 
 use std::sync::Arc;
 
@@ -91,11 +92,15 @@ impl Machine<'_> {
     fn compute(&mut self, expr: &Expr) -> Result<Value> {
         if let Operation::Property(key) = expr.op
             && let Some(&Value::NodeRef(node)) = self.peek(&expr.args[0])
-            && self.state.rare.is_none()
+            && !self.state.has_deleted
         {
             return Ok(self.graph().node_property(node, key));
         }
-        self.operate(expr).map_err(|error| error.at(expr.span))
+        match expr.op {
+            Operation::Path(part) => self.path(part, &expr.args),
+            _ => self.operate(expr),
+        }
+        .map_err(|error| error.at(expr.span))
     }
 
     fn operate(&mut self, expr: &Expr) -> Result<Value> {
@@ -124,8 +129,7 @@ impl Machine<'_> {
             Operation::Comprehension(item) => self.comprehension(*item, args),
             Operation::Reduce { accumulator, item } => self.reduce(*accumulator, *item, args),
             Operation::Subquery(kind, union) => self.subquery_value(*kind, union),
-            Operation::Path => self.path(args),
-            Operation::Relationships => self.relationships(&args[0]),
+            Operation::Path(part) => self.path(*part, args),
             Operation::HasLabels(_)
             | Operation::IsNode
             | Operation::Unary(_)

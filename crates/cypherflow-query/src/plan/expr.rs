@@ -62,10 +62,18 @@ pub(crate) enum Operation {
         keys: Vec<ArcStr>,
     },
     Subquery(SubqueryKind, Arc<Union>),
-    /// The first node, then for each hop its relationship or stretch of the trail, and its node.
+    /// Slots: the first node, then for each hop its relationship or stretch of the trail, and its node.
+    Path(PathPart),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PathPart {
     Path,
-    /// The relationships of a stretch of the trail.
     Relationships,
+    Length,
+    /// These count from the end if they are negative.
+    Node(i64),
+    Relationship(i64),
 }
 
 /// A condition on a node's labels or a relationship's type.
@@ -143,9 +151,7 @@ impl Expr {
     pub fn is_random(&self) -> bool {
         self.any(&|op| match op {
             Operation::Function(function) => function.is_random(),
-            Operation::Subquery(_, union) => {
-                union.programs().any(|program| Input::Program(program).is_random())
-            }
+            Operation::Subquery(_, union) => union.programs().any(|program| program.random),
             _ => false,
         })
     }

@@ -13,7 +13,7 @@ mod update;
 pub(crate) use batch::{BatchEnd, BatchScan, Kernel};
 use cypherflow_cypher::{Aggregate, Span};
 use cypherflow_graph::Value;
-pub(crate) use expr::{Expr, LabelTest, Operation};
+pub(crate) use expr::{Expr, LabelTest, Operation, PathPart};
 pub(crate) use op::{Call, HashJoin, Op};
 pub(crate) use pattern::{Expand, Key, Link, Lookup, ShortestPaths, Source, StepFilter, Traversal};
 use smallvec::SmallVec;
@@ -59,6 +59,7 @@ pub(crate) struct Program {
     pub writing_stages: usize,
     /// The slots of enclosing programs that it reads.
     pub imports: Vec<Slot>,
+    pub random: bool,
 }
 
 #[derive(Debug, Default)]
@@ -150,14 +151,18 @@ impl Input<'_> {
         match self {
             Self::Slot(_) => false,
             Self::Expr(expr) => expr.is_random(),
-            Self::Program(program) => program.stages.iter().any(|stage| {
-                let mut random = stage.counts.iter().any(Expr::is_random);
-                let mut visit = |input: Input| random |= input.is_random();
-                stage.ops.iter().for_each(|op| op.for_each_input(&mut visit));
-                stage.end.for_each_input(&mut visit);
-                random
-            }),
+            Self::Program(program) => program.random,
         }
+    }
+}
+
+impl Stage {
+    pub fn is_random(&self) -> bool {
+        let mut random = self.counts.iter().any(Expr::is_random);
+        let mut visit = |input: Input| random |= input.is_random();
+        self.ops.iter().for_each(|op| op.for_each_input(&mut visit));
+        self.end.for_each_input(&mut visit);
+        random
     }
 }
 

@@ -121,6 +121,7 @@ impl Accumulator {
     }
 
     /// Adds a batch at once, to an accumulator that [takes them](Self::takes_integers).
+    #[inline]
     pub fn add_integers(&mut self, all: &[i64]) {
         match self {
             Self::Count(count) => *count += all.len() as i64,

@@ -44,15 +44,14 @@ impl Batch {
         at: usize,
         output: &mut Output,
     ) -> Result<Option<usize>> {
-        while self.next == self.nodes.ids.len() {
+        while self.next == self.nodes.len {
             let Some(from) = self.more else { return Ok(None) };
-            self.nodes.clear();
             (self.next, self.passed) = (0, 0);
-            self.more = machine.graph().scan(self.label, from, &mut self.nodes.ids);
-            machine.tick(64 + self.nodes.ids.len() / 8)?;
+            self.more = self.nodes.refill(machine, self.label, from);
+            machine.tick(64 + self.nodes.len / 8)?;
             match (self.prepare(machine, scan, stage, at, output), &mut *output) {
                 (Ok(Some(columns)), Output::Group(groups)) => {
-                    aggregate(machine, groups, columns, self.nodes.ids.len())?;
+                    aggregate(machine, groups, columns, self.nodes.len)?;
                     self.nodes.clear();
                 }
                 (Err(error), _)
@@ -64,7 +63,7 @@ impl Batch {
                 _ => {}
             }
         }
-        machine.set(scan.source.slot, Value::NodeRef(self.nodes.ids[self.next]));
+        machine.set(scan.source.slot, Value::NodeRef(self.nodes.ids()[self.next]));
         self.next += 1;
         Ok(Some(self.passed))
     }
@@ -80,25 +79,25 @@ impl Batch {
     ) -> Result<Option<Grouped>> {
         let nodes = &mut self.nodes;
         for (test, op) in scan.filters.iter().zip(&stage.ops[at + 1..]) {
-            let keep = nodes.eval(machine, test)?.truths(nodes.ids.len())?;
+            let keep = nodes.eval(machine, test)?.truths(nodes.len)?;
             if matches!(scan.end, BatchEnd::Rows) && self.passed + 1 == scan.filters.len() {
                 nodes.forget();
             }
-            nodes.retain(&keep);
+            nodes.retain(keep);
             if let Op::Sieve { passed, .. } = op {
                 machine.set(*passed, Value::Boolean(true));
             }
             self.passed += 1;
-            machine.count_rows(stage, at + self.passed, nodes.ids.len());
+            machine.count_rows(stage, at + self.passed, nodes.len);
         }
         match (&scan.end, output) {
-            _ if nodes.ids.is_empty() => {}
+            _ if nodes.len == 0 => {}
             (BatchEnd::Top(key), Output::Sort(sorter)) => {
                 let (keys, bound) =
                     (nodes.eval(machine, key)?, sorter.bound().map(|keys| &keys[0]));
                 let top = sorter.top.unwrap_or(usize::MAX);
                 nodes.forget();
-                nodes.retain(&contenders(&keys, nodes.ids.len(), top, bound, sorter.descends()));
+                nodes.retain(contenders(&keys, nodes.len, top, bound, sorter.descends()).into());
             }
             (BatchEnd::Group { keys, arguments }, _) => {
                 let mut eval = |kernel: &Kernel| nodes.eval(machine, kernel);
@@ -119,7 +118,7 @@ fn aggregate(
     (keys, arguments): Grouped,
     len: usize,
 ) -> Result<()> {
-    let mut numbers = Vec::new();
+    let mut numbers = Vec::with_capacity(if keys.is_empty() { 0 } else { len });
     match &*keys {
         [] => {}
         // Few distinct keys are the usual case, and most of them are found here without hashing.
@@ -152,6 +151,17 @@ fn aggregate(
             (None, Accumulator::Count(count)) if whole => *count += len as i64,
             (Some(Column::Integers(all)), total) if whole && total.takes_integers() => {
                 total.add_integers(all)
+            }
+            (None, _) if !keys.is_empty() => {
+                numbers.iter().for_each(|&group| totals.groups[group].add_integers(&[0]));
+            }
+            (Some(Column::Integers(all)), total)
+                if !totals.aggregation.distinct && total.takes_integers() =>
+            {
+                numbers
+                    .iter()
+                    .zip(all.chunks(1))
+                    .for_each(|(&group, one)| totals.groups[group].add_integers(one));
             }
             _ => {
                 for row in 0..len {

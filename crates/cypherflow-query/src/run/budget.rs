@@ -112,8 +112,13 @@ impl Machine<'_> {
     }
 
     #[inline]
+    pub fn has_room(&self, bytes: usize) -> bool {
+        bytes <= self.budget.room()
+    }
+
+    #[inline]
     pub fn check_room(&self, bytes: usize) -> Result<()> {
-        if bytes > self.budget.room() { Err(self.budget.out_of_memory()) } else { Ok(()) }
+        if self.has_room(bytes) { Ok(()) } else { Err(self.budget.out_of_memory()) }
     }
 
     /// Charges for memory that lasts until the current program ends.

@@ -38,7 +38,7 @@ pub(super) enum Cursor {
     Values {
         values: Arc<Vec<Value>>,
         next: usize,
-        end: usize,
+        bytes: usize,
     },
     Range {
         slot: Slot,
@@ -83,6 +83,16 @@ impl Window {
 }
 
 impl Machine<'_> {
+    /// A cursor over rows that are laid end to end, unless there are none.
+    pub(super) fn rows(&mut self, values: Arc<Vec<Value>>) -> Result<Option<Cursor>> {
+        if values.is_empty() {
+            return Ok(None);
+        }
+        let bytes = self.claim(&Value::List(values.clone()));
+        self.hold(bytes)?;
+        Ok(Some(Cursor::Values { values, next: 0, bytes }))
+    }
+
     /// Opens a choice, from which the first row will be taken like any other.
     #[inline]
     pub(super) fn open(&mut self, frame: &mut Frame, at: usize, cursor: Cursor) -> Option<usize> {
@@ -128,9 +138,13 @@ impl Machine<'_> {
                 next += skipped.unwrap_or(0);
                 (skipped.is_some(), skipped.is_none())
             }
-            (Cursor::Values { values, next, end }, op) => {
+            (Cursor::Values { values, next, bytes }, op) => {
                 *next += self.load(op, &values[*next..]);
-                (true, next >= end)
+                let spent = *next >= values.len();
+                if spent {
+                    self.budget.release_to(self.budget.held.saturating_sub(*bytes));
+                }
+                (true, spent)
             }
             (Cursor::Range { slot, next, step, left }, _) => {
                 self.set(*slot, Value::Integer(*next));

@@ -1,6 +1,6 @@
 //! Expressions over a batch of nodes, a column at a time.
 
-use std::{cmp::Ordering, rc::Rc};
+use std::{cmp::Ordering, mem::ManuallyDrop, rc::Rc};
 
 use cypherflow_cypher::ast::{ArithmeticOp, ComparisonOp, LogicalOp};
 use cypherflow_graph::{NodeId, Symbol, Value};
@@ -23,7 +23,10 @@ pub(super) enum Column {
 
 /// The nodes of a batch, and those of their properties that have been read.
 pub(super) struct Nodes {
-    pub ids: Vec<NodeId>,
+    ids: Vec<NodeId>,
+    /// Filters that have yet to be applied to `ids`, which an aggregation may never read.
+    masks: Vec<Rc<Vec<bool>>>,
+    pub len: usize,
     slot: Slot,
     properties: Vec<(Symbol, Option<Column>)>,
 }
@@ -45,7 +48,7 @@ impl Column {
         match self {
             Self::Uniform(value) => visit(value),
             Self::Values(all) => visit(&all[row]),
-            _ => visit(&std::mem::ManuallyDrop::new(self.get(row))),
+            _ => visit(&ManuallyDrop::new(self.get(row))),
         }
     }
 
@@ -86,11 +89,40 @@ fn compress<T: Copy>(items: &mut Vec<T>, keep: &[bool]) {
 
 impl Nodes {
     pub fn new(slot: Slot, keys: &[Symbol]) -> Self {
-        Self { ids: Vec::new(), slot, properties: keys.iter().map(|&key| (key, None)).collect() }
+        Self {
+            ids: Vec::new(),
+            masks: Vec::new(),
+            len: 0,
+            slot,
+            properties: keys.iter().map(|&key| (key, None)).collect(),
+        }
+    }
+
+    /// Takes the next batch of a scan, and returns where that goes on.
+    pub fn refill(
+        &mut self,
+        machine: &Machine,
+        label: Option<Symbol>,
+        from: NodeId,
+    ) -> Option<NodeId> {
+        self.clear();
+        let more = machine.graph().scan(label, from, &mut self.ids);
+        self.len = self.ids.len();
+        more
+    }
+
+    #[inline]
+    pub fn ids(&mut self) -> &[NodeId] {
+        if !self.masks.is_empty() {
+            self.masks.drain(..).for_each(|keep| compress(&mut self.ids, &keep));
+        }
+        &self.ids
     }
 
     pub fn clear(&mut self) {
         self.ids.clear();
+        self.masks.clear();
+        self.len = 0;
         self.forget();
     }
 
@@ -99,27 +131,30 @@ impl Nodes {
         self.properties.iter_mut().for_each(|property| property.1 = None);
     }
 
-    pub fn retain(&mut self, keep: &[bool]) {
-        match keep.iter().filter(|&&keep| keep).count() {
+    pub fn retain(&mut self, keep: Rc<Vec<bool>>) {
+        // Bytes add up many at a time, and this few cannot overflow one.
+        let sums = keep.chunks(128).map(|part| part.iter().map(|&keep| u8::from(keep)).sum::<u8>());
+        match sums.map(usize::from).sum() {
             0 => self.clear(),
             kept if kept == keep.len() => {}
-            _ => {
-                compress(&mut self.ids, keep);
+            kept => {
+                self.len = kept;
                 self.properties
                     .iter_mut()
                     .flat_map(|property| &mut property.1)
-                    .for_each(|column| column.retain(keep));
+                    .for_each(|column| column.retain(&keep));
+                self.masks.push(keep);
             }
         }
     }
 
     pub fn eval(&mut self, machine: &mut Machine, kernel: &Kernel) -> Result<Column> {
-        let len = self.ids.len();
+        let len = self.len;
         match kernel {
             Kernel::Uniform(expr) => machine.eval(expr).map(Column::Uniform),
             Kernel::Property(at) => Ok(self.property(machine, *at)),
             Kernel::Each(expr) => values(machine, len, |machine, row| {
-                machine.set(self.slot, Value::NodeRef(self.ids[row]));
+                machine.set(self.slot, Value::NodeRef(self.ids()[row]));
                 machine.eval(expr)
             }),
             Kernel::IsNull(operand) => {
@@ -153,6 +188,9 @@ impl Nodes {
     }
 
     fn property(&mut self, machine: &Machine, at: usize) -> Column {
+        if self.properties[at].1.is_none() {
+            self.ids();
+        }
         let (key, column) = &mut self.properties[at];
         let read = || {
             let mut integers = Vec::new();
@@ -161,10 +199,11 @@ impl Nodes {
             }
             let mut values = Vec::with_capacity(self.ids.len());
             machine.graph().node_properties(&self.ids, *key, &mut values);
-            match values.iter().map(Value::as_i64).collect() {
-                Some(integers) => Column::Integers(Rc::new(integers)),
-                None => Column::Values(Rc::new(values)),
+            if !values.iter().all(|value| matches!(value, Value::Integer(_))) {
+                return Column::Values(Rc::new(values));
             }
+            let integer = |value: Value| ManuallyDrop::new(value).as_i64().unwrap_or_default();
+            Column::Integers(Rc::new(values.into_iter().map(integer).collect::<Vec<i64>>()))
         };
         column.get_or_insert_with(read).clone()
     }

@@ -1,4 +1,4 @@
-use cypherflow_graph::Value;
+use cypherflow_graph::{ArcStr, Value};
 
 use super::{
     Machine, Table,
@@ -15,7 +15,9 @@ use crate::{
 pub(super) struct Groups<'p> {
     grouping: &'p Grouping,
     keys: KeySet,
+    /// The key and the group of the last row.
     key: Vec<Value>,
+    last: usize,
     len: usize,
     pub columns: Vec<Totals<'p>>,
 }
@@ -37,7 +39,14 @@ impl<'p> Groups<'p> {
             seen: aggregation.distinct.then(Box::default),
         };
         let columns = grouping.aggregates.iter().map(totals).collect();
-        Self { grouping, keys: KeySet::default(), key: Vec::new(), len, columns }
+        Self {
+            grouping,
+            keys: KeySet::default(),
+            key: vec![Value::Null; grouping.keys.len()],
+            last: 0,
+            len,
+            columns,
+        }
     }
 
     /// Adds the row that is in the slots.
@@ -71,11 +80,18 @@ impl<'p> Groups<'p> {
         machine: &mut Machine,
         mut key: impl FnMut(&mut Machine, usize) -> Result<Value>,
     ) -> Result<usize> {
-        self.key.drain(..).for_each(discard);
-        for at in 0..self.grouping.keys.len() {
-            self.key.push(key(machine, at)?);
+        // Rows often come in runs of one group.
+        let mut same = self.len > 0;
+        for (at, last) in self.key.iter_mut().enumerate() {
+            let value = key(machine, at)?;
+            same = same && is_same(last, &value);
+            discard(std::mem::replace(last, value));
+        }
+        if same {
+            return Ok(self.last);
         }
         let (group, new) = self.keys.insert(machine, &self.key)?;
+        self.last = group;
         if new {
             self.len += 1;
             machine.hold(self.columns.len() * size_of::<Accumulator>())?;
@@ -99,6 +115,18 @@ impl<'p> Groups<'p> {
             table.put(aggregation.slot, column.map_err(|error| error.at(aggregation.span))?);
         }
         Ok(table)
+    }
+}
+
+/// Equality where it costs next to nothing, and otherwise false.
+#[inline]
+fn is_same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Integer(a), Value::Integer(b)) => a == b,
+        (Value::NodeRef(a), Value::NodeRef(b)) => a == b,
+        (Value::RelRef(a), Value::RelRef(b)) => a == b,
+        (Value::String(a), Value::String(b)) => ArcStr::ptr_eq(a, b),
+        _ => false,
     }
 }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use cypherflow_graph::Value;
 use smallvec::SmallVec;
 
-use super::{Access, Flow, Machine, choice::Cursor, ops::rows};
+use super::{Access, Flow, Machine, choice::Cursor};
 use crate::{
     Error, ErrorKind,
     error::Result,
@@ -44,7 +44,11 @@ impl Machine<'_> {
                 row[path - merge.slots.start] = self.get(path).clone();
             }
         }
-        Ok(if found.len() == merge.slots.len() { None } else { rows(Arc::new(found.into_vec())) })
+        if found.len() == merge.slots.len() {
+            Ok(None)
+        } else {
+            self.rows(Arc::new(found.into_vec()))
+        }
     }
 
     fn complete(&mut self, merge: &Merge, updates: &[Update]) -> Result<()> {

@@ -7,6 +7,7 @@ mod choice;
 mod column;
 mod detach;
 mod group;
+mod membership;
 mod merge;
 mod ops;
 mod reach;
@@ -50,25 +51,27 @@ pub(crate) struct Machine<'a> {
 }
 
 /// The part of a run that outlives a pause.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct State {
     pub slots: Vec<Value>,
     pub stats: Stats,
+    pub has_deleted: bool,
     /// The rows that each operator has passed on; empty without `PROFILE`.
     pub profile: Vec<u64>,
     pub rare: Option<Box<Rare>>,
 }
 
 /// State that most statements never need.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Rare {
-    pub has_deleted: bool,
     /// A deleted relationship still has its type and ends.
     pub deleted_rels: HashMap<RelId, Ends>,
     /// Nodes that are deleted as soon as their relationships are.
     doomed: HashSet<NodeId>,
     pub regexes: HashMap<ArcStr, regex::Regex>,
     pub timestamp: Option<i64>,
+    /// By the address of the expression.
+    searched: HashMap<usize, Box<membership::Searched>>,
     /// For each `Choose` that has run many times: how often, and what it chose.
     decisions: HashMap<usize, (u64, usize)>,
 }
@@ -130,9 +133,14 @@ impl<'a> Machine<'a> {
         &self.state.slots[slot]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, slot: Slot, value: Value) {
-        discard(std::mem::replace(&mut self.state.slots[slot], value));
+        let cell = &mut self.state.slots[slot];
+        if is_inline(cell) {
+            std::mem::forget(std::mem::replace(cell, value));
+        } else {
+            *cell = value;
+        }
     }
 
     /// Lends the machine memory that has been allocated before, or takes it back.

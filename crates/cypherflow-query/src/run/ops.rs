@@ -78,7 +78,9 @@ impl Machine<'_> {
             Op::Endpoint { rel, node, direction } => self.endpoint(*rel, *node, *direction)?,
             Op::Walk(traversal) => Walk::new(self, traversal)?.map(Box::new).map(Cursor::Walk),
             Op::Reach(traversal) => self.reach(traversal)?,
-            Op::Shortest(shortest) => rows(self.shortest(shortest)?.into()),
+            Op::Shortest(shortest) => {
+                self.shortest(shortest).and_then(|paths| self.rows(paths.into()))?
+            }
             Op::Claim(rel) => {
                 let hop = self.rel(*rel)?.map(|rel| Hop { rel, node: NodeId::default() });
                 return pass_if(hop.is_some_and(|hop| self.trail.take(hop)));
@@ -152,8 +154,8 @@ impl Machine<'_> {
         }
         Ok(match self.eval(list)? {
             Value::Null => None,
-            Value::List(items) => rows(items),
-            item => rows(Arc::new(vec![item])),
+            Value::List(items) => self.rows(items)?,
+            item => self.rows(Arc::new(vec![item]))?,
         })
     }
 
@@ -218,7 +220,7 @@ impl Machine<'_> {
             return Ok(None);
         }
         let key = self.eval(&join.probe_key)?;
-        Ok(table.keys.find(&[key]).and_then(|group| rows(table.rows[group].clone())))
+        table.keys.find(&[key]).map_or(Ok(None), |group| self.rows(table.rows[group].clone()))
     }
 
     fn build(&mut self, join: &HashJoin) -> Result<JoinTable> {
@@ -255,7 +257,7 @@ impl Machine<'_> {
         }
         self.allocate(found.len() * columns.len() * CELL)?;
         let values = found.iter().flat_map(|row| columns.iter().map(|&column| row[column].clone()));
-        Ok(rows(Arc::new(values.collect())))
+        self.rows(Arc::new(values.collect()))
     }
 
     fn subquery(&mut self, union: &Union) -> Result<Option<Cursor>> {
@@ -266,11 +268,6 @@ impl Machine<'_> {
             }
             Ok(Flow::Continue(()))
         })?;
-        Ok(rows(Arc::new(values)))
+        self.rows(Arc::new(values))
     }
-}
-
-/// A cursor over rows that are laid end to end, unless there are none.
-pub(super) fn rows(values: Arc<Vec<Value>>) -> Option<Cursor> {
-    (!values.is_empty()).then(|| Cursor::Values { next: 0, end: values.len(), values })
 }

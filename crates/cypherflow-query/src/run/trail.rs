@@ -58,12 +58,18 @@ impl Trail {
 
     #[inline]
     pub(super) fn truncate(&mut self, len: usize) {
-        if let Some(index) = &mut self.long {
-            while let Some((at, base)) = index.entries.pop_if(|entry| entry.0 >= len) {
-                index.used.remove(&(base, self.hops[at].rel));
-            }
+        if self.long.is_some() {
+            self.unindex(len);
         }
         self.hops.truncate(len);
+    }
+
+    #[cold]
+    fn unindex(&mut self, len: usize) {
+        let Some(index) = &mut self.long else { return };
+        while let Some((at, base)) = index.entries.pop_if(|entry| entry.0 >= len) {
+            index.used.remove(&(base, self.hops[at].rel));
+        }
     }
 
     /// Takes `hop`, unless the current pattern has used its relationship.
@@ -80,6 +86,7 @@ impl Trail {
         true
     }
 
+    #[cold]
     fn index(&mut self, hop: Hop) -> bool {
         let index = self.long.get_or_insert_default();
         let new = index.used.insert((self.base, hop.rel));

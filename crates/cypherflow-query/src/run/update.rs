@@ -194,6 +194,7 @@ impl Machine<'_> {
             (_, Some(rel)) => self.delete_rel(rel),
             (Value::NodeRef(node), _) => self.delete_node(*node, detach),
             (Value::Node(node), _) => self.delete_node(node.id, detach),
+            (Value::List(items), _) => items.iter().try_for_each(|item| self.delete(item, detach)),
             (Value::PathRef(path), _) => {
                 path.hops.iter().try_for_each(|hop| self.delete_rel(hop.rel))?;
                 let mut nodes = path.hops.iter().map(|hop| hop.node).chain([path.start]);
@@ -221,14 +222,14 @@ impl Machine<'_> {
                 self.rare().doomed.remove(&node);
             }
         }
-        self.rare().has_deleted = true;
+        self.state.has_deleted = true;
         self.keep(ELEMENT)
     }
 
     fn delete_rel(&mut self, rel: RelId) -> Result<()> {
         let Some(ends) = self.graph().ends(rel) else { return Ok(()) };
         self.state.stats.relationships_deleted += u64::from(self.access.writer()?.delete_rel(rel)?);
-        self.rare().has_deleted = true;
+        self.state.has_deleted = true;
         self.rare().deleted_rels.insert(rel, ends);
         for node in [ends.from, ends.to] {
             if self.rare().doomed.contains(&node) {

@@ -1,18 +1,35 @@
 //! Every trail of a variable-length pattern, depth first, on a stack of its own.
+//!
+//! Where there are many trails, they mostly pass through the same nodes again and again. So a long
+//! walk remembers what it has learnt of each node, and soon runs without asking the graph.
 
 use cypherflow_graph::{Hop, NodeId, Value};
+use foldhash::HashMap;
 
-use super::{CELL, Machine};
+use super::Machine;
 use crate::{
     error::Result,
     plan::{Link, Traversal},
 };
 
+/// A walk remembers nothing of its first nodes, since most walks end there.
+const WARM_UP: usize = 256;
+/// Beyond this many nodes, it remembers more only while it keeps meeting them again.
+const TRIAL: usize = 1 << 13;
+const MAX_REMEMBERED_STEPS: usize = 1 << 20;
+const UNKNOWN: u32 = u32::MAX;
+
 pub(super) struct Walk {
-    /// The hops that are still to be tried, the deepest last.
-    pending: Vec<Hop>,
-    /// Where each depth's hops begin in `pending`.
-    levels: Vec<usize>,
+    /// The steps of the remembered nodes, up to `floor`, and of each level's node.
+    steps: Vec<Step>,
+    floor: usize,
+    levels: Vec<Level>,
+    places: Vec<Place>,
+    numbers: HashMap<NodeId, u32>,
+    hops: Vec<Hop>,
+    /// How often the graph was asked about a node, and how often that was spared.
+    asked: usize,
+    spared: usize,
     /// The length of the trail before the walk.
     base: usize,
     /// The first node, until the walk has begun.
@@ -23,6 +40,31 @@ pub(super) struct Walk {
     /// Whether any trail has been `max` long.
     pub reached_max: bool,
     bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    hop: Hop,
+    /// The number of the node that it reaches, once that is known.
+    place: u32,
+}
+
+/// What is known of a node.
+#[derive(Clone, Copy)]
+struct Place {
+    /// Its steps.
+    first: u32,
+    end: u32,
+    /// Whether a trail may end there.
+    accepted: bool,
+}
+
+/// The steps that are still to be tried from one node of the trail.
+struct Level {
+    next: u32,
+    end: u32,
+    /// How many steps there were before it.
+    below: u32,
 }
 
 impl Machine<'_> {
@@ -85,8 +127,14 @@ impl Machine<'_> {
 impl Walk {
     pub fn new(machine: &mut Machine, traversal: &Traversal) -> Result<Option<Self>> {
         Ok(machine.traversal_ends(traversal)?.map(|(origin, target)| Self {
-            pending: Vec::new(),
+            steps: Vec::new(),
+            floor: 0,
             levels: Vec::new(),
+            places: Vec::new(),
+            numbers: HashMap::default(),
+            hops: Vec::new(),
+            asked: 0,
+            spared: 0,
             base: machine.trail.len(),
             origin: Some(origin),
             target,
@@ -99,52 +147,105 @@ impl Walk {
 
     /// Puts the next trail on the machine's, and binds its end.
     pub fn next(&mut self, machine: &mut Machine, traversal: &Traversal) -> Result<bool> {
-        if let Some(origin) = self.origin.take()
-            && self.visit(machine, traversal, origin)?
-        {
-            return Ok(true);
-        }
-        loop {
-            while self.levels.pop_if(|start| *start == self.pending.len()).is_some() {}
-            let Some(hop) = self.pending.pop() else {
-                machine.release(std::mem::take(&mut self.bytes));
-                return Ok(false);
-            };
-            machine.tick(1)?;
-            machine.trail.truncate(self.base + self.levels.len() - 1);
-            if machine.trail.take(hop)
-                && machine.allows(traversal, hop)?
-                && self.visit(machine, traversal, hop.node)?
-            {
-                return Ok(true);
+        if let Some(origin) = self.origin.take() {
+            let place = self.ask(machine, traversal, origin, self.max > 0)?;
+            if self.enter(place, 0) {
+                return Ok(self.bind(machine, traversal, origin));
             }
         }
+        while let Some(level) = self.levels.last_mut() {
+            if level.next == level.end {
+                self.steps.truncate(self.floor.max(level.below as usize));
+                self.levels.pop();
+                continue;
+            }
+            let at = level.next as usize;
+            level.next += 1;
+            machine.tick(1)?;
+            let (Step { hop, place }, below) = (self.steps[at], self.steps.len());
+            let known = self.places.get(place as usize).copied();
+            self.spared += usize::from(known.is_some());
+            if known.is_some_and(|place| place.first == place.end && !place.accepted) {
+                continue;
+            }
+            machine.trail.truncate(self.base + self.levels.len() - 1);
+            if !machine.trail.take(hop) {
+                continue;
+            }
+            let place = known.map_or_else(|| self.learn(machine, traversal, at), Ok)?;
+            if self.enter(place, below) {
+                return Ok(self.bind(machine, traversal, hop.node));
+            }
+        }
+        machine.release(std::mem::take(&mut self.bytes));
+        Ok(false)
     }
 
-    /// Queues the hops from `node`, and returns whether the trail to it is a match.
+    /// Goes on from a node that has been reached, and returns whether the trail to it is a match.
     #[inline]
-    fn visit(
+    fn enter(&mut self, Place { first, end, accepted }: Place, below: usize) -> bool {
+        let depth = self.levels.len();
+        if depth == self.max {
+            self.reached_max = true;
+        } else if first < end {
+            self.levels.push(Level { next: first, end, below: below as u32 });
+        }
+        accepted && depth >= self.min
+    }
+
+    #[inline]
+    fn bind(&self, machine: &mut Machine, traversal: &Traversal, node: NodeId) -> bool {
+        machine.set(traversal.link.to, Value::NodeRef(node));
+        machine.set(traversal.link.rel, machine.trail.stretch(self.base, traversal.reversed));
+        true
+    }
+
+    /// Finds out about the node that step `at` reaches, and remembers it if that seems worthwhile.
+    #[inline(never)]
+    fn learn(&mut self, machine: &mut Machine, traversal: &Traversal, at: usize) -> Result<Place> {
+        let (node, goes_on) = (self.steps[at].hop.node, self.levels.len() < self.max);
+        if let Some(&number) = self.numbers.get(&node) {
+            self.steps[at].place = number;
+            self.spared += 1;
+            return Ok(self.places[number as usize]);
+        }
+        let place = self.ask(machine, traversal, node, goes_on)?;
+        let pays =
+            self.places.len() < TRIAL.max(self.spared) && self.steps.len() < MAX_REMEMBERED_STEPS;
+        if goes_on && self.asked > WARM_UP && pays && machine.has_room(self.bytes * 16) {
+            self.steps[at].place = self.places.len() as u32;
+            self.numbers.insert(node, self.places.len() as u32);
+            self.places.push(place);
+            self.floor = self.steps.len();
+        }
+        Ok(place)
+    }
+
+    /// The node's steps are added only if the walk `goes_on`.
+    fn ask(
         &mut self,
         machine: &mut Machine,
         traversal: &Traversal,
         node: NodeId,
-    ) -> Result<bool> {
-        let depth = self.levels.len();
-        if depth < self.max {
-            self.levels.push(self.pending.len());
-            traversal.link.hops(machine.graph(), node, None, &mut self.pending);
-            let bytes = self.pending.capacity() * CELL;
+        goes_on: bool,
+    ) -> Result<Place> {
+        self.asked += 1;
+        let first = self.steps.len() as u32;
+        if goes_on {
+            traversal.link.hops(machine.graph(), node, None, &mut self.hops);
+            machine.tick(self.hops.len())?;
+            for hop in self.hops.drain(..) {
+                if machine.allows(traversal, hop)? {
+                    self.steps.push(Step { hop, place: UNKNOWN });
+                }
+            }
+            let bytes = (self.steps.capacity() + 2 * self.places.capacity()) * size_of::<Step>();
             if bytes > self.bytes {
                 machine.hold(bytes - std::mem::replace(&mut self.bytes, bytes))?;
             }
-        } else {
-            self.reached_max = true;
         }
-        let ends = depth >= self.min && self.target.is_none_or(|target| target == node);
-        if !ends || !machine.ends_at(traversal, node)? {
-            return Ok(false);
-        }
-        machine.set(traversal.link.rel, machine.trail.stretch(self.base, traversal.reversed));
-        Ok(true)
+        let accepted =
+            self.target.is_none_or(|target| target == node) && machine.ends_at(traversal, node)?;
+        Ok(Place { first, end: self.steps.len() as u32, accepted })
     }
 }

@@ -1,16 +1,16 @@
 use cypherflow_cypher::{
     Types,
-    ast::{self, ExprKind},
+    ast::{self, ExprKind, UnaryOp},
     check_expression,
 };
-use cypherflow_graph::{GraphRead, Value};
+use cypherflow_graph::{GraphRead, Symbol, Value};
 
 use crate::{
     Context, Passes,
     compile::Compiler,
     error::Result,
-    plan::{Expr, Layout},
-    run::{Access, Machine},
+    plan::{Expr, Layout, Operation},
+    run::{Access, Machine, discard},
 };
 
 /// An expression over named values.
@@ -45,7 +45,19 @@ pub struct Expression {
 /// # Ok::<(), cypherflow_query::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct Predicate(Expression);
+pub struct Predicate {
+    expression: Expression,
+    /// The whole condition, if it only asks which properties are there, as most do.
+    presences: Option<Vec<Presence>>,
+}
+
+/// `variable.key IS [NOT] NULL`
+#[derive(Debug)]
+struct Presence {
+    variable: usize,
+    key: Symbol,
+    present: bool,
+}
 
 impl Expression {
     /// Checks and compiles `expr`, which may name `variables`.
@@ -108,7 +120,9 @@ impl Predicate {
     pub fn new(expr: &ast::Expr, variables: &[&str]) -> Result<Self> {
         let expression = Expression::new(expr, variables)?;
         super::refuse_parameters(&expression.layout)?;
-        Ok(Self(expression))
+        let mut conjuncts = Vec::new();
+        expression.expr.clone().split_conjuncts(&mut conjuncts);
+        Ok(Self { expression, presences: conjuncts.iter().map(Presence::of).collect() })
     }
 
     /// Whether it is true, given one value for each variable, within the default limits.
@@ -116,8 +130,36 @@ impl Predicate {
     /// # Panics
     ///
     /// If there are fewer values than variables.
+    #[inline]
     pub fn test(&self, graph: &dyn GraphRead, values: &[Value]) -> Result<bool> {
-        self.0.machine(graph, values, &Context::default()).holds(&self.0.expr)
+        let Some(presences) = &self.presences else { return self.evaluate(graph, values) };
+        for &Presence { variable, key, present } in presences {
+            let Value::NodeRef(node) = values[variable] else {
+                return self.evaluate(graph, values);
+            };
+            let value = graph.node_property(node, key);
+            let fails = value.is_null() == present;
+            discard(value);
+            if fails {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn evaluate(&self, graph: &dyn GraphRead, values: &[Value]) -> Result<bool> {
+        self.expression.machine(graph, values, &Context::default()).holds(&self.expression.expr)
+    }
+}
+
+impl Presence {
+    fn of(test: &Expr) -> Option<Self> {
+        let Operation::Unary(op @ (UnaryOp::IsNull | UnaryOp::IsNotNull)) = test.op else {
+            return None;
+        };
+        let Expr { op: Operation::Property(key), args, .. } = &test.args[0] else { return None };
+        let Operation::Parameter(variable) = args[0].op else { return None };
+        Some(Self { variable, key: *key, present: op == UnaryOp::IsNotNull })
     }
 }
 
