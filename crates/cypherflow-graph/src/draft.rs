@@ -19,6 +19,8 @@ use crate::{
 pub struct Draft {
     graph: DiGraph<Record, Edge>,
     indexes: Indexes,
+    /// Whether any relationship has ever had properties.
+    has_rel_properties: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +35,7 @@ impl Draft {
 
     /// An empty graph with room for this many elements.
     pub fn with_capacity(nodes: usize, rels: usize) -> Self {
-        Self { graph: DiGraph::with_capacity(nodes, rels), indexes: Indexes::default() }
+        Self { graph: DiGraph::with_capacity(nodes, rels), ..Self::default() }
     }
 
     /// How many nodes there are.
@@ -58,6 +60,7 @@ impl Draft {
     /// Adds a relationship between two nodes of this graph and returns its number.
     #[inline]
     pub fn add_rel(&mut self, from: u32, rel_type: Symbol, to: u32, properties: Properties) -> u32 {
+        self.has_rel_properties |= !properties.is_empty();
         let edge = Edge { rel_type, properties: boxed(properties) };
         self.graph.add_edge(from.into(), to.into(), edge).index() as u32
     }
@@ -82,6 +85,12 @@ impl Draft {
         self.graph[EdgeIndex::from(rel)].properties.as_deref().unwrap_or(&NONE)
     }
 
+    /// The relationships that have properties.
+    pub fn rels_with_properties(&self) -> impl Iterator<Item = u32> {
+        let candidates = if self.has_rel_properties { self.rel_count() } else { 0 };
+        (0..candidates).filter(|&rel| !self.properties_of(rel).is_empty())
+    }
+
     /// Replaces node `node`, which must exist.
     #[inline]
     pub fn set_node(&mut self, node: u32, record: Record) {
@@ -92,6 +101,7 @@ impl Draft {
 
     /// Replaces the properties of relationship `rel`, which must exist.
     pub fn set_properties_of(&mut self, rel: u32, properties: Properties) {
+        self.has_rel_properties = true;
         self.graph[EdgeIndex::from(rel)].properties = boxed(properties);
     }
 

@@ -24,6 +24,7 @@ pub mod encoding;
 mod error;
 mod labels;
 mod memory;
+mod numbering;
 mod properties;
 mod symbol;
 mod traits;
@@ -36,6 +37,7 @@ pub use element::{Direction, Ends, Hop, Node, NodeId, Path, PathRef, Record, Rel
 pub use error::GraphError;
 pub use labels::Labels;
 pub use memory::{Changes, Chunks, Graph, GrowingGraph, Rel, Transaction};
+pub use numbering::Numbering;
 pub use properties::{Properties, Property};
 pub use symbol::Symbol;
 pub use traits::{Catalog, GraphRead, GraphWrite, IndexDefinition, SCAN_BATCH, seek_by_scan};

@@ -34,12 +34,27 @@ pub struct Property {
 #[derive(Clone, Default)]
 pub struct Properties(Entries);
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 enum Entries {
     #[default]
     None,
     One(Property),
     Many(Arc<[Property]>),
+}
+
+/// By hand, so that the commonest case is inlined and passes through no temporary.
+impl Clone for Entries {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        match self {
+            Self::None => Self::None,
+            &Self::One(Property { key, value: Value::Integer(integer) }) => {
+                Self::One(Property { key, value: Value::Integer(integer) })
+            }
+            Self::One(only) => Self::One(only.clone()),
+            Self::Many(all) => Self::Many(Arc::clone(all)),
+        }
+    }
 }
 
 const _: () = assert!(size_of::<Properties>() <= 24);

@@ -7,10 +7,9 @@
 use std::hash::Hash;
 
 use cypherflow_graph::{
-    ArcStr, Properties, Record, Rel, Symbol,
+    ArcStr, Numbering, Properties, Record, Rel, Symbol,
     encoding::{Decoder, Encoder, Malformed},
 };
-use foldhash::HashMap;
 
 use crate::Transitions;
 
@@ -60,35 +59,12 @@ pub struct Trace {
     pub tasks: Vec<TraceTask>,
 }
 
-/// Numbers things in order of first use.
-#[derive(Debug)]
-struct Numbering<K> {
-    few: Vec<K>,
-    rest: HashMap<K, usize>,
-}
-
-impl<K: Copy + Eq + Hash> Numbering<K> {
-    const FEW: usize = 8;
-
-    fn new() -> Self {
-        Self { few: Vec::new(), rest: HashMap::default() }
-    }
-
-    /// Writes the number of `key`, and returns whether it is new and must be spelt out.
-    #[inline]
-    fn put(&mut self, out: &mut Vec<u8>, key: K) -> bool {
-        let next = self.few.len() + self.rest.len();
-        let number = match self.few.iter().position(|&known| known == key) {
-            Some(number) => number,
-            None if next < Self::FEW => {
-                self.few.push(key);
-                next
-            }
-            None => *self.rest.entry(key).or_insert(next),
-        };
-        out.put_count(number as u64);
-        number == next
-    }
+/// Writes the number of `key`, and returns whether it is new and must be spelt out.
+#[inline]
+fn put_number<K: Eq + Hash>(out: &mut Vec<u8>, numbering: &mut Numbering<K>, key: K) -> bool {
+    let (number, is_new) = numbering.number(key);
+    out.put_count(number as u64);
+    is_new
 }
 
 /// Writes a trace: [`nodes`](Self::nodes), [`rels`](Self::rels), then [`tasks`](Self::tasks).
@@ -113,7 +89,7 @@ impl TraceWriter {
         nodes: impl ExactSizeIterator<Item = (Content<&'a Record>, u32)>,
         rejected: impl Fn(u32) -> Vec<Verdict>,
     ) -> Self {
-        let (out, mut lists, mut last_result) = (&mut self.out, Numbering::new(), 0);
+        let (out, mut lists, mut last_result) = (&mut self.out, Numbering::default(), 0);
         out.put_count(nodes.len() as u64);
         for (content, list) in nodes {
             match content {
@@ -123,7 +99,7 @@ impl TraceWriter {
                     out.put_record(record);
                 }
             }
-            if lists.put(out, list) {
+            if put_number(out, &mut lists, list) {
                 let verdicts = rejected(list);
                 out.put_count(verdicts.len() as u64);
                 verdicts.iter().for_each(|verdict| put_verdict(out, verdict));
@@ -138,11 +114,11 @@ impl TraceWriter {
         mut self,
         rels: impl ExactSizeIterator<Item = ((u32, Symbol, u32), &'a Properties)>,
     ) -> Self {
-        let (out, mut types, mut last) = (&mut self.out, Numbering::new(), (0, 0));
+        let (out, mut types, mut last) = (&mut self.out, Numbering::default(), (0, 0));
         out.put_count(rels.len() as u64);
         for ((from, rel_type, to), properties) in rels {
             out.put_count(step(&mut last.0, from));
-            if types.put(out, rel_type) {
+            if put_number(out, &mut types, rel_type) {
                 out.put_text(rel_type.as_str());
             }
             out.put_count(step(&mut last.1, to));
@@ -158,11 +134,11 @@ impl TraceWriter {
         tasks: impl ExactSizeIterator<Item = (u32, K, Option<u32>)>,
         verdict: impl Fn(K) -> Verdict,
     ) -> Vec<u8> {
-        let (out, mut verdicts, mut last) = (&mut self.out, Numbering::new(), (0, 0));
+        let (out, mut verdicts, mut last) = (&mut self.out, Numbering::default(), (0, 0));
         out.put_count(tasks.len() as u64);
         for (node, key, derivation) in tasks {
             out.put_count(step(&mut last.0, node));
-            if verdicts.put(out, key) {
+            if put_number(out, &mut verdicts, key) {
                 put_verdict(out, &verdict(key));
             }
             out.put_count(derivation.map_or(0, |derivation| 1 + step(&mut last.1, derivation)));
@@ -202,7 +178,7 @@ fn read_verdict(from: &mut Decoder<'_>) -> Result<Verdict, Malformed> {
     })
 }
 
-/// Reads what [`Numbering::put`] wrote.
+/// Reads what [`put_number`] wrote.
 fn numbered<'a, 't, T>(
     from: &mut Decoder<'a>,
     table: &'t mut Vec<T>,

@@ -6,7 +6,6 @@ use cypherflow_graph::{Labels, Properties, Record, Rel, Symbol, Value};
 use cypherflow_store::{Derivation, Key, Recipe, Results};
 use foldhash::{HashMap, HashSet, quality::RandomState};
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
 use super::{Linked, ResultsView, Versions, table::Table};
 use crate::{lifecycle::Produced, names::SNAPSHOT, task::CompiledTask};
@@ -119,22 +118,22 @@ impl Ledger {
         self.0.lock().data.results.derivations.len()
     }
 
-    /// Lets `record` add derivations, and returns the index of the first. No reader sees one half added.
-    #[inline]
-    pub fn record(&self, record: impl FnOnce(&mut Recorder<'_>)) -> u32 {
+    /// Lets `record` add derivations, and also returns the index of the first. No reader sees one half
+    /// added.
+    pub fn record<T>(&self, record: impl FnOnce(&mut Recorder<'_>) -> T) -> (T, u32) {
         let State { data, by_key, by_content, recipes } = &mut *self.0.lock();
         let results = &mut Arc::make_mut(data).results;
         let by_content = by_content.get_or_insert_with(|| ByContent::new(results));
         let first = results.derivations.len();
-        record(&mut Recorder { results, by_content, recipes, last_recipe: None });
+        let returned = record(&mut Recorder { results, by_content, recipes, last_recipe: None });
+        by_key.expected = by_content.table.expected / 2;
         for start in (first..results.derivations.len()).step_by(BATCH) {
             let batch = start..results.derivations.len().min(start + BATCH);
             let hashes = batch.map(|index| key_hash(results.derivations[index].key));
-            by_key.expected = by_content.table.expected / 2;
             by_key.warm(hashes.clone());
             hashes.zip(start as u32..).for_each(|(hash, index)| by_key.insert(hash, index));
         }
-        first as u32
+        (returned, first as u32)
     }
 
     /// A snapshot whose elements can be read by index, but not searched.
@@ -178,30 +177,24 @@ impl Recorder<'_> {
         self.by_content.table.expected = 2 * tasks;
     }
 
-    /// Gives `added` the position of each of `nodes` and its index. Those that are new are added.
-    #[inline]
-    pub fn add_nodes<'r>(
-        &mut self,
-        nodes: impl Iterator<Item = &'r Record>,
-        mut added: impl FnMut(usize, u32),
-    ) {
-        let mut nodes = nodes.enumerate().peekable();
-        while nodes.peek().is_some() {
-            let mut batch = SmallVec::<[_; BATCH]>::new();
-            batch.extend(
-                nodes
-                    .by_ref()
-                    .take(BATCH)
-                    .map(|(at, record)| (at, record, self.by_content.hash(record))),
-            );
-            self.by_content.table.warm(batch.iter().map(|node| node.2));
-            for &(at, record, hash) in &batch {
-                let index = self.by_content.find(self.results, hash, record).unwrap_or_else(|| {
-                    let index = self.results.graph.push_node(record.clone());
-                    self.by_content.table.insert(hash, index);
-                    index
-                });
-                added(at, index);
+    /// Gives `added` the number of each of `nodes` and its index. Those that are new are added.
+    pub fn add_nodes(&mut self, nodes: Vec<(u32, Record)>, mut added: impl FnMut(u32, u32)) {
+        let (mut nodes, mut hashes) = (nodes.into_iter(), [0; BATCH]);
+        while nodes.len() > 0 {
+            let hashes = &mut hashes[..nodes.len().min(BATCH)];
+            hashes
+                .iter_mut()
+                .zip(nodes.as_slice())
+                .for_each(|(hash, node)| *hash = self.by_content.hash(&node.1));
+            self.by_content.table.warm(hashes.iter().copied());
+            for (&hash, (number, record)) in hashes.iter().zip(&mut nodes) {
+                let index =
+                    self.by_content.find(self.results, hash, &record).unwrap_or_else(|| {
+                        let index = self.results.graph.push_node(record);
+                        self.by_content.table.insert(hash, index);
+                        index
+                    });
+                added(number, index);
             }
         }
     }

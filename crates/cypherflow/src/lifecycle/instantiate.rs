@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use cypherflow_graph::{Draft, Labels, NodeId, Value};
+use cypherflow_graph::{Draft, Labels, NodeId, Numbering, Value};
 use cypherflow_query::MatchScratch;
 use cypherflow_store::{Counts, RESULTS_SPACE, SubmissionId, TaskState, Transitions};
-use foldhash::HashMap;
 
-use super::{Detail, FailureKind, Instance, Machine, NONE, NodeState, Progress, reads};
+use super::{
+    Detail, FailureKind, Instance, Machine, NONE, NodeState, Progress, reads, record::ResultIndexes,
+};
 use crate::{
     Error,
     names::{self, KEYS},
@@ -17,6 +18,8 @@ use crate::{
 
 /// Keeps every index into the bindings within 32 bits, with room to spare.
 const MAX_BINDINGS: usize = 1 << 30;
+
+type Profiles = Numbering<Option<Signature>>;
 
 /// What matching needs while it goes through the nodes.
 #[derive(Default)]
@@ -62,6 +65,7 @@ impl Machine {
             graph,
             copies,
             nodes: Vec::with_capacity(nodes),
+            results: ResultIndexes::new(nodes),
             instances: Vec::with_capacity(nodes),
             bindings: Vec::with_capacity(3 * rels),
             dependents: Vec::with_capacity(rels),
@@ -76,74 +80,92 @@ impl Machine {
             keying: Default::default(),
             values: Vec::new(),
         };
-        machine.check_written()?;
-        let (mut matcher, mut profiles) = (Matcher::default(), HashMap::default());
-        let mut broken = Vec::new();
+        let (mut matcher, mut profiles) = (Matcher::default(), Profiles::default());
+        let (mut broken, mut empty, keys) = (Vec::new(), Vec::new(), &*KEYS);
         for node in 0..nodes as u32 {
-            if let Err(reason) = machine.instantiate(tasks, node, &mut matcher, &mut profiles) {
+            let (origin, properties) = (machine.origin(node), &machine.graph.node(node).properties);
+            let is_empty = origin.is_none() && properties.is_empty();
+            if origin.is_none() {
+                names::check_written(properties, |key| keys.owns(key))
+                    .map_err(|why| Error::Refused(format!("{}: {why}", machine.describe(node))))?;
+            }
+            let profile = machine.profile_of(tasks, node, origin, &mut profiles);
+            if let Err(reason) = machine.instantiate(tasks, node, profile, &mut matcher) {
                 broken.push((node, reason));
+            } else if is_empty && machine.nodes[node as usize].progress == Progress::Given {
+                empty.push(node);
             }
             if machine.bindings.len().max(machine.instances.len()) > MAX_BINDINGS {
                 return Err(Error::Refused("the tasks' inputs match over a billion times".into()));
             }
         }
+        machine.check_rels()?;
         machine.task_count += machine.instances.len() as u64;
         let is_read = machine.connect(tasks);
         for (node, reason) in broken {
             machine.fail(node, FailureKind::Other, "cannot be matched", reason);
         }
-        machine.check_shapes(&is_read, &mut matcher);
+        machine.check_shapes(&empty, &is_read, &mut matcher);
         Ok(machine)
     }
 
-    fn check_written(&self) -> Result<(), Error> {
+    fn check_rels(&self) -> Result<(), Error> {
         let keys = &*KEYS;
-        for node in (0..self.graph.node_count()).filter(|&node| !self.is_copy(node)) {
-            names::check_written(&self.graph.node(node).properties, |key| keys.owns(key))
-                .map_err(|why| Error::Refused(format!("{}: {why}", self.describe(node))))?;
-        }
-        for rel in 0..self.graph.rel_count() {
+        self.graph.rels_with_properties().try_for_each(|rel| {
             names::check_written(self.graph.properties_of(rel), |key| keys.owns_on_rels(key))
                 .map_err(|why| {
                     Error::Refused(format!("a :{} relationship: {why}", self.graph.rel(rel).1))
-                })?;
-        }
-        Ok(())
+                })
+        })
+    }
+
+    #[inline]
+    fn origin(&self, node: u32) -> Option<NodeId> {
+        self.copies.as_ref()?.origin(node)
     }
 
     #[inline]
     pub(super) fn is_copy(&self, node: u32) -> bool {
-        self.copies.as_ref().is_some_and(|copies| copies.origin(node).is_some())
+        self.origin(node).is_some()
     }
 
+    /// The number of the node's profile. A copy is never open, so its profile is empty.
+    #[inline]
+    fn profile_of(
+        &mut self,
+        tasks: &TaskSet,
+        node: u32,
+        origin: Option<NodeId>,
+        known: &mut Profiles,
+    ) -> u32 {
+        if let Some(result) = origin.filter(|origin| origin.space() == RESULTS_SPACE) {
+            self.results.set(node, result.index());
+        }
+        let signature = origin.is_none().then(|| tasks.signature(&self.graph, node));
+        let (number, is_new) = known.number(signature);
+        if is_new {
+            let is_open = |task: &CompiledTask| self.is_computed(task, node).is_ok_and(|is| !is);
+            let profile = signature.map(|signature| tasks.profile(signature, is_open));
+            self.profiles.push(profile.unwrap_or_default());
+        }
+        number as u32
+    }
+
+    #[inline]
     fn instantiate(
         &mut self,
         tasks: &TaskSet,
         node: u32,
+        profile: u32,
         matcher: &mut Matcher,
-        profiles: &mut HashMap<Option<Signature>, u32>,
     ) -> Result<(), String> {
-        let origin = self.copies.as_ref().and_then(|copies| copies.origin(node));
+        let first_instance = self.instances.len() as u32;
         self.nodes.push(NodeState {
             progress: Progress::Given,
-            profile: 0,
-            first_instance: self.instances.len() as u32,
+            profile,
+            first_instance,
             first_dependent: NONE,
-            result: origin
-                .filter(|id| id.space() == RESULTS_SPACE)
-                .map_or(NONE, NodeId::index)
-                .into(),
         });
-        // A copy is never open, so its profile is empty.
-        let signature = origin.is_none().then(|| tasks.signature(&self.graph, node));
-        let profile = *profiles.entry(signature).or_insert_with(|| {
-            let is_open = |task: &CompiledTask| self.is_computed(task, node).is_ok_and(|is| !is);
-            let profile = signature.map(|signature| tasks.profile(signature, is_open));
-            self.profiles.push(profile.unwrap_or_default());
-            self.profiles.len() as u32 - 1
-        });
-        self.nodes[node as usize].profile = profile;
-
         let rejected = self.profiles[profile as usize].rejected.len() as u64;
         self.counts.not_eligible += rejected;
         self.task_count += rejected;
@@ -242,24 +264,21 @@ impl Machine {
         is_read
     }
 
-    /// Fails each node that is not a given and has no task, or has a relationship that no task reads.
-    fn check_shapes(&mut self, is_read: &[bool], matcher: &mut Matcher) {
-        let mut unread = HashMap::default();
-        for rel in (0..self.graph.rel_count()).filter(|&rel| !is_read[rel as usize]) {
-            let (_, rel_type, to) = self.graph.rel(rel);
-            if self.is_open(to) {
-                unread.entry(to).or_insert(rel_type);
-            }
-        }
-        for node in 0..self.graph.node_count() {
-            let is_empty = self.nodes[node as usize].progress == Progress::Given
-                && self.graph.node(node).properties.is_empty()
-                && !self.is_copy(node);
-            let unread = if unread.is_empty() { None } else { unread.get(&node).copied() };
-            if is_empty || unread.is_some() {
-                let reason = self.explain_shape(node, unread, matcher);
-                self.fail(node, FailureKind::Shape, "cannot be computed", reason);
-            }
+    /// Fails each node that has a relationship that no task reads, or is `empty` and has no task.
+    fn check_shapes(&mut self, empty: &[u32], is_read: &[bool], matcher: &mut Matcher) {
+        let unread = (0..)
+            .zip(is_read)
+            .filter(|(_, is_read)| !**is_read)
+            .map(|(rel, _)| self.graph.rel(rel));
+        let unread = unread
+            .filter(|&(.., to)| self.is_open(to))
+            .map(|(_, rel_type, to)| (to, Some(rel_type)));
+        let mut troubles: Vec<_> = unread.chain(empty.iter().map(|&node| (node, None))).collect();
+        troubles.sort_by_key(|trouble| trouble.0);
+        troubles.dedup_by_key(|trouble| trouble.0);
+        for (node, unread) in troubles {
+            let reason = self.explain_shape(node, unread, matcher);
+            self.fail(node, FailureKind::Shape, "cannot be computed", reason);
         }
     }
 

@@ -14,14 +14,12 @@ mod report;
 mod settle;
 mod view;
 
-use std::{
-    ops::Range,
-    sync::{Arc, atomic::AtomicU32},
-};
+use std::{ops::Range, sync::Arc};
 
 use cypherflow_graph::{ArcStr, Draft, Record, Value};
 use cypherflow_store::{Counts, Key, SubmissionId, TaskState, Transitions};
 use foldhash::HashSet;
+pub(crate) use record::Batch;
 pub use report::Event;
 pub(crate) use report::EventCursor;
 pub(crate) use settle::Produced;
@@ -41,6 +39,7 @@ pub(crate) struct Machine {
     graph: Draft,
     copies: Option<Arc<Copies>>,
     nodes: Vec<NodeState>,
+    results: record::ResultIndexes,
     /// Grouped by node, in the nodes' order. Tasks that a node's profile rejects have none.
     instances: Vec<Instance>,
     /// For each input of an eligible instance: how many matches, then each match's elements.
@@ -69,8 +68,6 @@ struct NodeState {
     profile: u32,
     first_instance: u32,
     first_dependent: u32,
-    /// The index of the equal node among the results, once that is known.
-    result: AtomicU32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

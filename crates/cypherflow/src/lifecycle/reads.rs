@@ -52,10 +52,10 @@ impl Machine {
         matches(self.task(instance), &self.bindings, self.instances[instance as usize].bindings)
     }
 
-    /// Appends the relationships that `instance` reads, each once.
+    /// Fills `rels` with the relationships that `instance` reads, each once.
     #[inline]
     pub(super) fn rels_read(&self, instance: u32, rels: &mut Vec<u32>) {
-        let start = rels.len();
+        rels.clear();
         for matches in self.matches(instance) {
             matches.for_each(|element, is_node| {
                 if !is_node {
@@ -63,11 +63,9 @@ impl Machine {
                 }
             });
         }
-        if !rels[start..].is_sorted_by(|a, b| a < b) {
-            let mut own = rels.split_off(start);
-            own.sort_unstable();
-            own.dedup();
-            rels.append(&mut own);
+        if !rels.is_sorted_by(|a, b| a < b) {
+            rels.sort_unstable();
+            rels.dedup();
         }
     }
 

@@ -1,93 +1,116 @@
 //! Handing computed tasks to Experience.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering::Relaxed},
+};
 
-use cypherflow_graph::Rel;
+use cypherflow_graph::{Record, Rel};
 
 use super::{Detail, Machine, NONE, Produced};
-use crate::experience::{BATCH, Computation, Recorder, snapshot_of};
+use crate::{
+    experience::{Computation, Recorder, snapshot_of},
+    task::TaskSet,
+};
 
-/// Marks a node that is about to get its index among the results.
+/// Marks a node that is in a batch, and so about to get its index among the results.
 const LISTED: u32 = NONE - 1;
 
+/// For each node of a submission, the index of the equal node among the results, once that is known.
+#[derive(Clone)]
+pub(super) struct ResultIndexes(Arc<[AtomicU32]>);
+
+impl ResultIndexes {
+    pub fn new(nodes: usize) -> Self {
+        Self((0..nodes).map(|_| AtomicU32::new(NONE)).collect())
+    }
+
+    #[inline]
+    pub fn get(&self, node: u32) -> Option<u32> {
+        Some(self.raw(node)).filter(|&index| index < LISTED)
+    }
+
+    #[inline]
+    fn raw(&self, node: u32) -> u32 {
+        self.0[node as usize].load(Relaxed)
+    }
+
+    #[inline]
+    pub fn set(&self, node: u32, index: u32) {
+        self.0[node as usize].store(index, Relaxed);
+    }
+}
+
+/// Computed tasks with all that they read, apart from the machine, so that it can go on while they
+/// are recorded. A submission's batches must be recorded in order.
+pub(crate) struct Batch {
+    tasks: Arc<TaskSet>,
+    indexes: ResultIndexes,
+    first_task_id: u64,
+    /// How many of the submission's tasks are still to come.
+    outstanding: usize,
+    computations: Vec<Computation>,
+    /// For each computation: its task, its output node, and how many relationships it read.
+    shapes: Vec<(u16, u32, u32)>,
+    /// Between nodes of the submission.
+    rels: Vec<Rel>,
+    /// The nodes that have no index yet.
+    nodes: Vec<(u32, Record)>,
+}
+
+impl Batch {
+    /// Returns the computations, whose derivations are numbered in their order.
+    pub fn record(self, recorder: &mut Recorder<'_>) -> Vec<Computation> {
+        let (indexes, mut rels) = (self.indexes, self.rels.into_iter());
+        recorder.expect(self.outstanding);
+        recorder.add_nodes(self.nodes, |node, index| indexes.set(node, index));
+        for (computation, (task, output, rel_count)) in self.computations.iter().zip(self.shapes) {
+            for mut rel in rels.by_ref().take(rel_count as usize) {
+                (rel.from, rel.to) = (indexes.raw(rel.from), indexes.raw(rel.to));
+                recorder.add_rel(rel);
+            }
+            let task_id = self.first_task_id + u64::from(computation.instance);
+            recorder.add_derivation(
+                computation,
+                &self.tasks.tasks[usize::from(task)],
+                task_id,
+                indexes.raw(output),
+            );
+        }
+        self.computations
+    }
+}
+
 impl Machine {
-    /// Records computed tasks, with their output nodes and all that they read. Their derivations are
-    /// numbered in order; tell the machine with [`recorded`](Self::recorded).
-    ///
-    /// This borrows the machine only to read, so that keys can be worked out meanwhile.
-    pub fn record(&self, computations: &[Computation], recorder: &mut Recorder<'_>) {
-        let room = 4 * computations.len().min(BATCH);
-        let (mut rels, mut nodes) = (Vec::with_capacity(room), Vec::with_capacity(room));
-        recorder.expect(self.unsettled);
-        for batch in computations.chunks(BATCH) {
-            rels.clear();
-            nodes.clear();
-            for computation in batch {
-                let start = rels.len();
-                self.rels_read(computation.instance, &mut rels);
-                for &rel in &rels[start..] {
-                    let (from, _, to) = self.graph.rel(rel);
-                    self.list(from, &mut nodes, recorder);
-                    self.list(to, &mut nodes, recorder);
-                }
-                self.list(self.instances[computation.instance as usize].node, &mut nodes, recorder);
-                rels.push(NONE);
+    /// Gathers computed tasks for recording. This only reads the machine, so that keys can be worked
+    /// out meanwhile.
+    pub fn batch(&self, computations: Vec<Computation>) -> Batch {
+        let count = computations.len();
+        let (mut shapes, mut rels) = (Vec::with_capacity(count), Vec::with_capacity(2 * count));
+        let (mut nodes, mut read) = (Vec::with_capacity(3 * count), Vec::new());
+        let mut list = |node: u32| {
+            if self.results.raw(node) == NONE {
+                self.results.set(node, LISTED);
+                // A copied result has its index from the start, so this copy is of a fact.
+                let (record, is_fact) = (self.graph.node(node), self.is_copy(node));
+                nodes.push((node, if is_fact { snapshot_of(record) } else { record.clone() }));
             }
-            let records = nodes.iter().map(|&node| self.graph.node(node));
-            recorder.add_nodes(records, |at, result| self.set_result(nodes[at], result));
-
-            for (computation, rels) in batch.iter().zip(rels.split(|&rel| rel == NONE)) {
-                for &rel in rels {
-                    let ((from, rel_type, to), properties) =
-                        (self.graph.rel(rel), self.graph.properties_of(rel));
-                    recorder.add_rel(Rel::new(
-                        self.result(from),
-                        rel_type,
-                        self.result(to),
-                        properties.clone(),
-                    ));
-                }
-                let instance = computation.instance;
-                let output = self.result(self.instances[instance as usize].node);
-                recorder.add_derivation(
-                    computation,
-                    self.task(instance),
-                    self.task_id(instance),
-                    output,
-                );
+        };
+        for computation in &computations {
+            self.rels_read(computation.instance, &mut read);
+            for &rel in &read {
+                let (from, rel_type, to) = self.graph.rel(rel);
+                list(from);
+                list(to);
+                rels.push(Rel::new(from, rel_type, to, self.graph.properties_of(rel).clone()));
             }
+            let instance = &self.instances[computation.instance as usize];
+            list(instance.node);
+            shapes.push((instance.task, instance.node, read.len() as u32));
         }
-    }
-
-    /// Adds `node` to `nodes` if it has no index among the results yet.
-    #[inline]
-    fn list(&self, node: u32, nodes: &mut Vec<u32>, recorder: &mut Recorder<'_>) {
-        if self.result(node) != NONE {
-            return;
-        }
-        if self.is_copy(node) {
-            self.record_fact(node, recorder);
-        } else {
-            self.set_result(node, LISTED);
-            nodes.push(node);
-        }
-    }
-
-    /// A copied result has its index from the start, so a copy without one is of a fact.
-    #[cold]
-    fn record_fact(&self, node: u32, recorder: &mut Recorder<'_>) {
-        let snapshot = snapshot_of(self.graph.node(node));
-        recorder.add_nodes([&snapshot].into_iter(), |_, result| self.set_result(node, result));
-    }
-
-    #[inline]
-    pub(super) fn result(&self, node: u32) -> u32 {
-        self.nodes[node as usize].result.load(Relaxed)
-    }
-
-    #[inline]
-    pub(super) fn set_result(&self, node: u32, result: u32) {
-        self.nodes[node as usize].result.store(result, Relaxed);
+        let (tasks, indexes) = (Arc::clone(&self.tasks), self.results.clone());
+        let (first_task_id, outstanding) = (self.first_task_id, self.unsettled);
+        Batch { tasks, indexes, first_task_id, outstanding, computations, shapes, rels, nodes }
     }
 
     /// Notes the derivation that a computed task was recorded as.
@@ -98,7 +121,7 @@ impl Machine {
 
     /// What a task produced, which has been recorded as `derivation`.
     pub fn produced(&self, instance: u32, derivation: u32) -> Produced {
-        let result = self.result(self.instances[instance as usize].node);
+        let result = self.results.raw(self.instances[instance as usize].node);
         Produced { derivation, result, record: self.output(instance).clone() }
     }
 }

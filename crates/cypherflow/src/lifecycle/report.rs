@@ -3,7 +3,7 @@
 use cypherflow_graph::{ArcStr, Record};
 use cypherflow_store::{Content, TaskState, TraceWriter, Transitions, Verdict};
 
-use super::{Detail, Machine, NONE, is_small};
+use super::{Detail, Machine, is_small};
 use crate::experience::Ledger;
 
 /// A task has entered a state.
@@ -90,9 +90,9 @@ impl Machine {
     pub fn trace(&self, ledger: &Ledger) -> Vec<u8> {
         let graph = &self.graph;
         let nodes = self.nodes.iter().enumerate().map(|(node, state)| {
-            let content = match self.result(node as u32) {
+            let content = match self.results.get(node as u32) {
                 // What Experience holds of a fact is its snapshot, which has other labels.
-                result if result != NONE && !self.is_copy(node as u32) => Content::Result(result),
+                Some(result) if !self.is_copy(node as u32) => Content::Result(result),
                 _ => content_of(graph.node(node as u32), ledger),
             };
             (content, state.profile)

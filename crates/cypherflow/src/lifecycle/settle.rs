@@ -64,7 +64,7 @@ impl Machine {
     pub fn cached(&mut self, instance: u32, produced: Produced) {
         let node = self.instances[instance as usize].node;
         self.graph.set_node(node, produced.record);
-        self.set_result(node, produced.result);
+        self.results.set(node, produced.result);
         self.produce(instance, TaskState::Cached, Detail::Derivation(produced.derivation));
     }
 

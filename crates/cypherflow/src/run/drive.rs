@@ -108,16 +108,15 @@ impl Run {
             if !is_running {
                 return Step::Wait;
             }
-            if let Some((instance, key)) = state.missed.pop() {
+            if let Some((instance, key)) = state.waves.missed.pop() {
                 self.fire(&mut state, instance, key);
                 continue;
             }
-            let (found, mut news) = self.next_wave(&mut state);
+            let mut news = Vec::new();
+            let found = self.next_wave(&mut state, looked_up, &mut news);
             looked_up += found;
             if looked_up >= WAVE {
-                // Other futures get the thread. This one may not be polled again, so it leaves no
-                // flight open that only it would close.
-                news.append(&mut self.record_computed(&mut state));
+                // After a wave's worth of tasks, other futures get the thread.
                 self.tell(&mut state, news);
                 return Step::Yield;
             } else if found > 0 || !news.is_empty() {
@@ -143,10 +142,12 @@ impl Run {
     #[inline]
     fn fire(self: &Arc<Self>, state: &mut MutexGuard<'_, State>, instance: u32, key: Key) {
         let shared = &self.shared;
-        let State { machine: Some(machine), spare_inputs, .. } = &mut **state else { return };
+        let State { machine: Some(machine), spare_inputs, waves, .. } = &mut **state else {
+            return;
+        };
         let flight = Flight { key, id: machine.task_id(instance) };
         let waiter = Waiter { submission: self.id.sequence, instance };
-        match shared.flights.claim(flight, waiter, &shared.ledger) {
+        match shared.flights.claim(flight, waiter, waves.closings, &shared.ledger) {
             Claim::Known(produced) => return machine.cached(instance, produced),
             Claim::Joined => return,
             Claim::Granted => machine.start_computing(instance),

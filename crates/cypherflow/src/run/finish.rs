@@ -55,7 +55,8 @@ impl Run {
         if std::mem::replace(&mut state.phase, Phase::Ending) == Phase::Ending {
             return;
         }
-        let (news, ending) = (self.record_computed(&mut state), state.ending.take());
+        let (mut news, ending) = (Vec::new(), state.ending.take());
+        self.record_computed(&mut state, &mut news);
         if let (Some(machine), Some(mut ending)) = (&mut state.machine, ending) {
             machine
                 .active_keys()

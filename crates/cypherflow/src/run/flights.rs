@@ -3,15 +3,18 @@
 //! A computation belongs to no submission. Its result goes to whoever has waited longest, who checks
 //! and records it and tells the others. It is stopped only when its last waiter leaves.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::SeqCst},
+};
 
 use cypherflow_store::Key;
 use dashmap::{DashMap, Entry};
 use foldhash::fast::RandomState;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use tokio::task::AbortHandle;
 
-use super::{Run, State, lane::Finished};
+use super::{Run, State, lane::Finished, wave::Recorded};
 use crate::{
     engine::Shared,
     experience::{Computation, Ledger},
@@ -19,7 +22,11 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(crate) struct Flights(DashMap<Key, InFlight, RandomState>);
+pub(crate) struct Flights {
+    open: DashMap<Key, InFlight, RandomState>,
+    /// Goes up before recorded flights are closed.
+    closings: AtomicU64,
+}
 
 struct InFlight {
     id: u64,
@@ -50,31 +57,45 @@ pub(super) enum Claim {
 }
 
 impl Flights {
-    /// A result enters the ledger before its flight is closed, and the ledger is read here with the
-    /// key locked, so no result slips between the two.
+    pub(super) fn closings(&self) -> u64 {
+        self.closings.load(SeqCst)
+    }
+
+    /// Claims a key that the ledger did not have after `closings` closings.
+    ///
+    /// A result enters the ledger before its flight is closed. So if none has been closed since, a key
+    /// with no flight is still unknown; otherwise the ledger is read again, with the key locked.
     #[inline]
-    pub(super) fn claim(&self, flight: Flight, waiter: Waiter, ledger: &Ledger) -> Claim {
-        match self.0.entry(flight.key) {
+    pub(super) fn claim(
+        &self,
+        flight: Flight,
+        waiter: Waiter,
+        closings: u64,
+        ledger: &Ledger,
+    ) -> Claim {
+        let free = match self.open.entry(flight.key) {
+            Entry::Vacant(free) => free,
             Entry::Occupied(mut other) => {
                 other.get_mut().waiters.push(waiter);
-                Claim::Joined
+                return Claim::Joined;
             }
-            Entry::Vacant(free) => {
-                ledger.lookup(flight.key).map(Claim::Known).unwrap_or_else(|| {
-                    free.insert(InFlight {
-                        id: flight.id,
-                        waiters: smallvec![waiter],
-                        spawned: None,
-                    });
-                    Claim::Granted
-                })
-            }
+        };
+        if self.closings() != closings
+            && let Some(produced) = ledger.lookup(flight.key)
+        {
+            return Claim::Known(produced);
         }
+        free.insert(InFlight {
+            id: flight.id,
+            waiters: SmallVec::from_buf([waiter]),
+            spawned: None,
+        });
+        Claim::Granted
     }
 
     /// Takes a submission's tasks off the waiters for `key`.
     pub(super) fn leave(&self, key: Key, submission: u64) {
-        let abandoned = self.0.remove_if_mut(&key, |_, flight| {
+        let abandoned = self.open.remove_if_mut(&key, |_, flight| {
             flight.waiters.retain(|waiter| waiter.submission != submission);
             flight.waiters.is_empty()
         });
@@ -85,7 +106,7 @@ impl Flights {
 
     /// Says how to stop a flight's future, and stops it if nobody waits any more.
     pub(super) fn attach(&self, flight: Flight, spawned: AbortHandle) {
-        match self.0.get_mut(&flight.key).filter(|known| known.id == flight.id) {
+        match self.open.get_mut(&flight.key).filter(|known| known.id == flight.id) {
             Some(mut known) => known.spawned = Some(spawned),
             None => spawned.abort(),
         }
@@ -94,11 +115,14 @@ impl Flights {
     /// Ends a flight, and returns its waiters if there are more than the first.
     #[inline]
     fn close(&self, key: Key) -> Option<SmallVec<[Waiter; 1]>> {
-        self.0.remove(&key).map(|(_, flight)| flight.waiters).filter(|waiters| waiters.len() > 1)
+        self.open.remove(&key).map(|(_, flight)| flight.waiters).filter(|waiters| waiters.len() > 1)
     }
 
     fn first_waiter(&self, flight: Flight) -> Option<Waiter> {
-        self.0.get(&flight.key).filter(|known| known.id == flight.id).map(|known| known.waiters[0])
+        self.open
+            .get(&flight.key)
+            .filter(|known| known.id == flight.id)
+            .map(|known| known.waiters[0])
     }
 }
 
@@ -147,7 +171,7 @@ pub(super) fn land(shared: &Shared, flight: Flight, finished: Finished) {
             continue;
         }
         let mut news = run.complete(&mut state, waiter.instance, flight, finished);
-        news.append(&mut run.record_computed(&mut state));
+        run.record_computed(&mut state, &mut news);
         drop(state);
         run.notify();
         return deliver(shared, news);
@@ -194,7 +218,7 @@ impl Run {
                 machine.computed(instance);
                 let (key, time, cost) =
                     (flight.key, self.time_of(finished.at), finished.cost.as_secs_f32());
-                state.unrecorded.push(Computation { instance, key, parameters, time, cost });
+                state.waves.unrecorded.push(Computation { instance, key, parameters, time, cost });
                 Vec::new()
             }
             Err(reason) => {
@@ -206,22 +230,19 @@ impl Run {
         }
     }
 
-    /// Closes the flights of tasks that have been recorded, as the derivations from `first` on.
-    #[must_use]
+    /// Closes the flights of tasks that have been recorded.
     pub(super) fn close_flights(
         &self,
         machine: &mut Machine,
-        recorded: &mut Vec<Computation>,
-        first: u32,
-    ) -> Vec<News> {
-        let mut news = Vec::new();
-        for (&Computation { instance, key, .. }, derivation) in recorded.iter().zip(first..) {
+        (computations, first): Recorded,
+        news: &mut Vec<News>,
+    ) {
+        self.shared.flights.closings.fetch_add(1, SeqCst);
+        for (&Computation { instance, key, .. }, derivation) in computations.iter().zip(first..) {
             machine.recorded(instance, derivation);
             if let Some(waiters) = self.shared.flights.close(key) {
                 news.push(News { waiters, result: Ok(machine.produced(instance, derivation)) });
             }
         }
-        recorded.clear();
-        news
     }
 }

@@ -19,7 +19,7 @@ use std::{
 };
 
 use cypherflow_graph::ArcStr;
-use cypherflow_store::{Key, SubmissionId};
+use cypherflow_store::SubmissionId;
 pub(crate) use drive::Driver;
 pub(crate) use flights::Flights;
 pub use handle::{Events, Handle, Progress};
@@ -32,7 +32,6 @@ pub(crate) use watchdog::Watchdog;
 use crate::{
     Error, Inputs,
     engine::Shared,
-    experience::Computation,
     lifecycle::Machine,
     submission::{Ending, Site},
 };
@@ -63,12 +62,8 @@ struct State {
     machine: Option<Machine>,
     ending: Option<Ending>,
     outcome: Option<Result<Outcome, Error>>,
-    /// Fireable tasks that the cache does not have, with their keys, last first.
-    missed: Vec<(u32, Key)>,
-    /// Computed tasks that the ledger does not have yet.
-    unrecorded: Vec<Computation>,
-    /// Buffers that are kept from one task to the next.
-    key_bytes: Vec<u8>,
+    waves: wave::Waves,
+    /// Its memory is used again by the next task.
     spare_inputs: Option<Inputs>,
     stalls: watchdog::Stalls,
 }

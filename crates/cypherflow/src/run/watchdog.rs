@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Run;
+use super::{Run, flights};
 use crate::engine::Shared;
 
 const TICK: Duration = Duration::from_millis(2);
@@ -102,20 +102,27 @@ fn patrol(engine: &Weak<Shared>) {
 }
 
 impl Run {
-    /// Relieves a driver that is in the same call as at the last tick. Returns whether one may be in
-    /// a call.
+    /// Relieves a driver that is in the same call as at the last tick. Returns whether the run needs
+    /// to be looked at again.
     fn check_stall(self: &Arc<Self>) -> bool {
         let Some(mut state) = self.state.try_lock() else { return true };
+        let mut news = Vec::new();
+        self.collect_recording(&mut state, &mut news);
         let (current, seen) = (state.stalls.current, state.stalls.seen);
         state.stalls.seen = current;
-        if let Some(instance) = current.filter(|_| current == seen) {
+        let stalled = current.filter(|_| current == seen);
+        if let Some(instance) = stalled {
             state.stalls.current = None;
             state.stalls.relieved.push(instance);
             state.machine.iter().for_each(|machine| machine.task(instance).lane.observe(TICK));
-            drop(state);
-            let run = Arc::clone(self);
-            self.runtime.spawn_blocking(move || run.runtime.block_on(run.drive(Some(instance))));
         }
-        current.is_some()
+        let is_busy = current.is_some() || state.waves.recording.is_some();
+        drop(state);
+        flights::deliver(&self.shared, news);
+        if stalled.is_some() {
+            let run = Arc::clone(self);
+            self.runtime.spawn_blocking(move || run.runtime.block_on(run.drive(stalled)));
+        }
+        is_busy
     }
 }
