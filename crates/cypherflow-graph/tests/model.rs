@@ -25,9 +25,9 @@ fn value(rng: &mut Rng) -> Value {
     }
 }
 
-/// `i` is always an integer, so that scans can read it as a column.
+/// `i` is always an integer and `f` a float, so that scans can read them as columns.
 fn properties(rng: &mut Rng) -> Properties {
-    Properties::from([("v", value(rng)), ("i", rng.i32(..).into())])
+    Properties::from([("v", value(rng)), ("i", rng.i32(..).into()), ("f", rng.f64().into())])
 }
 
 fn record(rng: &mut Rng) -> Record {
@@ -139,7 +139,7 @@ impl Model {
         let (mut position, mut scanned, mut batch) = (Some(NodeId(0)), Vec::new(), Vec::new());
         while let Some(from) = position {
             position = graph.scan(label, from, &mut batch);
-            for key in ["i", "v"] {
+            for key in ["i", "f", "v"] {
                 let mut found = Vec::new();
                 graph.node_properties(&batch, key.into(), &mut found);
                 assert!(

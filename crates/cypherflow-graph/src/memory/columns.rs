@@ -1,4 +1,4 @@
-//! Integer properties laid out as columns, which a scan reads several times faster than records.
+//! Numeric properties laid out as columns, which a scan reads several times faster than records.
 //!
 //! The first scan of a chunk of nodes makes its column. Snapshots share it, and a write to the chunk
 //! drops it.
@@ -6,14 +6,21 @@
 use std::sync::OnceLock;
 
 use super::{Graph, chunks::CHUNK};
-use crate::{GraphRead, NodeId, Record, Symbol};
+use crate::{GraphRead, NodeId, Record, Symbol, Value};
 
 /// A chunk has columns for at most this many keys.
 const MAX_KEYS: usize = 4;
 /// Fewer nodes of a chunk than this are read from their records.
 const MIN_NODES: usize = CHUNK / 8;
-/// Stands for anything that is not an integer. The integer itself is then read the slow way too.
+/// Stands for a value of another type. The number with these bits is then read the slow way too.
 const OTHER: i64 = i64::MIN;
+
+/// A property, and whether its floats are wanted or its integers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Subject {
+    pub key: Symbol,
+    pub floats: bool,
+}
 
 /// The columns of one chunk, as a list that readers can add to.
 #[derive(Debug, Default)]
@@ -21,30 +28,34 @@ pub(super) struct Columns(OnceLock<Box<Column>>);
 
 #[derive(Debug)]
 struct Column {
-    key: Symbol,
-    /// Empty if none of the values is an integer.
+    subject: Subject,
+    /// Empty if none of the values has the type.
     values: Box<[i64]>,
-    all_integers: bool,
+    complete: bool,
     next: Columns,
 }
 
-fn integer(record: Option<&Record>, key: Symbol) -> i64 {
-    record.and_then(|record| record.properties.get(key)?.as_i64()).unwrap_or(OTHER)
+fn bits(record: Option<&Record>, subject: Subject) -> i64 {
+    match record.and_then(|record| record.properties.get(subject.key)) {
+        Some(Value::Integer(integer)) if !subject.floats => *integer,
+        Some(Value::Float(float)) if subject.floats => float.to_bits() as i64,
+        _ => OTHER,
+    }
 }
 
 impl Columns {
-    fn get(&self, key: Symbol, records: &[Option<Record>]) -> Option<&Column> {
+    fn get(&self, subject: Subject, records: &[Option<Record>]) -> Option<&Column> {
         let make = || {
             let values: Box<[i64]> =
-                records.iter().map(|slot| integer(slot.as_ref(), key)).collect();
+                records.iter().map(|slot| bits(slot.as_ref(), subject)).collect();
             let others = values.iter().filter(|&&value| value == OTHER).count();
             let values = if others == values.len() { Box::default() } else { values };
-            Box::new(Column { key, values, all_integers: others == 0, next: Self::default() })
+            Box::new(Column { subject, values, complete: others == 0, next: Self::default() })
         };
         let mut rest = self;
         for _ in 0..MAX_KEYS {
             let column = rest.0.get_or_init(make);
-            if column.key == key {
+            if column.subject == subject {
                 return Some(column);
             }
             rest = &column.next;
@@ -54,38 +65,43 @@ impl Columns {
 }
 
 impl Graph {
-    /// Appends the property of each node, until one is not an integer. Returns whether all were.
-    pub(super) fn read_integers(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<i64>) -> bool {
+    /// Appends the bits of each node's property, and returns whether all have the type.
+    pub(super) fn read_numbers(
+        &self,
+        nodes: &[NodeId],
+        subject: Subject,
+        out: &mut Vec<i64>,
+    ) -> bool {
         let chunk_of = |node: &NodeId| node.0 / CHUNK as u64;
         let Some(first) = nodes.first() else { return true };
         let gaps = nodes.iter().zip(first.0..).fold(0, |bits, (node, id)| bits | (node.0 ^ id));
         if gaps == 0 && nodes.last().map(chunk_of) == Some(chunk_of(first)) {
-            return self.read_chunk(nodes, true, key, out);
+            return self.read_chunk(nodes, true, subject, out);
         }
         let mut runs = nodes.chunk_by(|a, b| chunk_of(a) == chunk_of(b));
-        runs.all(|run| self.read_chunk(run, false, key, out))
+        runs.all(|run| self.read_chunk(run, false, subject, out))
     }
 
     fn read_chunk(
         &self,
         nodes: &[NodeId],
         consecutive: bool,
-        key: Symbol,
+        subject: Subject,
         out: &mut Vec<i64>,
     ) -> bool {
         let (first, start) = (nodes[0].index() as usize, out.len());
         let wanted = nodes.len() >= MIN_NODES && nodes[0].space() == self.space;
         let chunk = self.nodes.full_chunk(first).filter(|_| wanted);
-        match chunk.and_then(|(records, columns)| columns.get(key, records)) {
+        match chunk.and_then(|(records, columns)| columns.get(subject, records)) {
             Some(column) if column.values.is_empty() => return false,
-            Some(Column { values, all_integers: true, .. }) if consecutive => {
+            Some(Column { values, complete: true, .. }) if consecutive => {
                 out.extend_from_slice(&values[first % CHUNK..][..nodes.len()]);
                 return true;
             }
             Some(Column { values, .. }) => {
                 out.extend(nodes.iter().map(|node| values[node.index() as usize % CHUNK]));
             }
-            None => out.extend(nodes.iter().map(|&node| integer(self.record(node), key))),
+            None => out.extend(nodes.iter().map(|&node| bits(self.record(node), subject))),
         }
         !out[start..].contains(&OTHER)
     }

@@ -1,6 +1,7 @@
 use super::{
     Graph,
     adjacency::{Link, Links},
+    columns,
     index::Subject,
 };
 use crate::{
@@ -52,11 +53,17 @@ impl GraphRead for Graph {
     }
 
     fn node_properties(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<Value>) {
-        let mut integers = Vec::new();
-        if self.node_integers(nodes, key, &mut integers) {
-            out.extend(integers.into_iter().map(Value::Integer));
-        } else {
-            out.extend(nodes.iter().map(|&node| self.node_property(node, key)));
+        let mut bits = Vec::new();
+        let mut read =
+            |floats| self.read_numbers(nodes, columns::Subject { key, floats }, &mut bits);
+        match nodes.first().map(|&node| self.node_property(node, key)) {
+            Some(Value::Integer(_)) if read(false) => {
+                out.extend(bits.into_iter().map(Value::Integer))
+            }
+            Some(Value::Float(_)) if read(true) => {
+                out.extend(bits.into_iter().map(|bits| Value::Float(f64::from_bits(bits as u64))));
+            }
+            _ => out.extend(nodes.iter().map(|&node| self.node_property(node, key))),
         }
     }
 
@@ -64,7 +71,8 @@ impl GraphRead for Graph {
         let start = out.len();
         let promising =
             nodes.first().is_none_or(|&node| self.node_property(node, key).as_i64().is_some());
-        let all = promising && self.read_integers(nodes, key, out);
+        let all =
+            promising && self.read_numbers(nodes, columns::Subject { key, floats: false }, out);
         if !all {
             out.truncate(start);
         }

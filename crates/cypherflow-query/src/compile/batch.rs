@@ -1,6 +1,9 @@
 //! Finds the work after a scan that can be done a column at a time.
 
-use cypherflow_cypher::{Aggregate, ast::UnaryOp};
+use cypherflow_cypher::{
+    Aggregate,
+    ast::{LogicalOp, UnaryOp},
+};
 use cypherflow_graph::Symbol;
 
 use crate::plan::{BatchEnd, BatchScan, End, Expr, Kernel, Op, Operation, Slot, Source, Stage};
@@ -104,6 +107,15 @@ impl Builder {
             }
             Operation::Logical(op) if short => {
                 self.fold(&expr.args, |_, sides| Kernel::Logical(*op, sides))?
+            }
+            // The middle is used twice, which would double the size at each level if it could nest.
+            Operation::CompareChain(ops)
+                if ops.len() == 2 && expr.args[1].args.iter().all(|arg| arg.args.is_empty()) =>
+            {
+                let mut half = |at: usize| {
+                    self.fold(&expr.args[at..at + 2], |_, sides| Kernel::Compare(ops[at], sides))
+                };
+                Kernel::Logical(LogicalOp::And, Box::new([half(0)?, half(1)?]))
             }
             Operation::Compare(op) => {
                 self.fold(&expr.args, |_, sides| Kernel::Compare(*op, sides))?

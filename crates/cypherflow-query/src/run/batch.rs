@@ -5,8 +5,9 @@ use cypherflow_graph::{NodeId, Symbol, Value};
 use super::{
     Machine,
     aggregate::Accumulator,
-    column::{Column, Nodes, contenders},
+    column::{Column, Nodes},
     group::Groups,
+    kernels::contenders,
     stage::Output,
 };
 use crate::{
@@ -151,6 +152,10 @@ fn aggregate(
             (None, Accumulator::Count(count)) if whole => *count += len as i64,
             (Some(Column::Integers(all)), total) if whole && total.takes_integers() => {
                 total.add_integers(all)
+            }
+            (Some(Column::Floats(all)), Accumulator::Sum { floats, count, .. }) if whole => {
+                *floats = Some(all.iter().fold(floats.unwrap_or(0.0), |sum, float| sum + float));
+                *count += len as u64;
             }
             (None, _) if !keys.is_empty() => {
                 numbers.iter().for_each(|&group| totals.groups[group].add_integers(&[0]));

@@ -7,6 +7,7 @@ mod choice;
 mod column;
 mod detach;
 mod group;
+mod kernels;
 mod membership;
 mod merge;
 mod ops;

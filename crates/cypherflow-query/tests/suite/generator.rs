@@ -3,7 +3,7 @@
 use cypherflow_graph::{Graph, Labels, Properties, Record, Rel, Value};
 use fastrand::Rng;
 
-/// `u` is unique, `i` is always an integer, and `v` is anything or nothing.
+/// `u` is unique, `i` is always an integer, `f` a float, and `v` is anything or nothing.
 pub fn graph(rng: &mut Rng, nodes: u32, rels: u32) -> Graph {
     let mut graph = Graph::new(3);
     let properties = |rng: &mut Rng, unique: u32| {
@@ -21,6 +21,7 @@ pub fn graph(rng: &mut Rng, nodes: u32, rels: u32) -> Graph {
             ("u", unique.into()),
             ("i", rng.i64(-2..6).into()),
             ("v", rng.choice(any).unwrap()),
+            ("f", rng.choice([-1.5, 0.0, 1.0, 2.5, 3.0, f64::NAN]).unwrap().into()),
         ])
     };
     for node in 0..nodes {
@@ -46,6 +47,8 @@ pub struct Generator<'r> {
     paths: Vec<String>,
     numbers: Vec<String>,
     names: usize,
+    /// Whether numbers may be floats, whose sums depend on the order of the rows.
+    floats: bool,
 }
 
 impl<'r> Generator<'r> {
@@ -58,6 +61,7 @@ impl<'r> Generator<'r> {
             paths: vec![],
             numbers: vec![],
             names: 0,
+            floats: false,
         }
     }
 
@@ -79,6 +83,7 @@ impl<'r> Generator<'r> {
 
     /// One scan, for a graph of several batches.
     pub fn scan(&mut self) -> String {
+        self.floats = true;
         let node = self.declare(|this| &mut this.nodes);
         let label = self.pick(&["", ":A", ":A:B"]);
         format!("MATCH ({node}{label}) {}{}", self.filter(), self.ending())
@@ -189,6 +194,9 @@ impl<'r> Generator<'r> {
             (5, ..) => format!("({element}.i {} {})", self.pick(&["+", "-", "*"]), self.number()),
             (6, ..) => format!("({element}.i {} {})", self.pick(&["%", "/"]), self.rng.u8(1..4)),
             (7, ..) => format!("abs({element}.i)"),
+            (8 | 13, ..) if self.floats => {
+                self.pick(&["#.f", "(#.f + 1)", "(4 / #.f)"]).replace('#', &element)
+            }
             (8..=10, ..) => format!("{element}.u"),
             _ => format!("{element}.i"),
         }
@@ -229,6 +237,7 @@ impl<'r> Generator<'r> {
                     self.number()
                 )
             }
+            (10, _) => format!("{} < {} <= {}", self.number(), self.value(), self.number()),
             (9, _) => format!("{node} {} {}", self.pick(&["=", "<>"]), self.any_node()),
             _ => format!(
                 "{} {} {}",
