@@ -1,11 +1,21 @@
 //! Runs the console examples of the documentation.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use crate::{Finished, Sandbox};
 
-/// From the root of the repository.
-const PAGES: &[&str] = &["docs/demos.md", "docs/data-folder.md"];
+/// The README and every page of the manual.
+fn pages() -> Vec<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let manual = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    manual
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+        .chain([root.join("README.md")])
+        .collect()
+}
 
 /// In the output that a page shows, this stands for any text.
 const ANYTHING: char = '…';
@@ -17,8 +27,8 @@ const ANYTHING: char = '…';
 /// double quotes. The commands of one page share a scratch folder.
 pub fn check_examples(program: &str) {
     let (mut checked, mut mismatches) = (0, Vec::new());
-    for page in PAGES {
-        let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(page));
+    for page in pages() {
+        let (text, page) = (fs::read_to_string(&page), page.display());
         let sandbox = Sandbox::new(program);
         let name = sandbox.name();
         for Example { command, shown } in examples(&text.unwrap()) {

@@ -75,6 +75,7 @@ fn random() -> u64 {
 
 /// Runs the Rust examples of the manual.
 #[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/tasks.md")]
 #[doc = include_str!("../../../docs/submitting.md")]
 struct Manual;

@@ -118,14 +118,14 @@ impl Ledger {
         self.0.lock().data.results.derivations.len()
     }
 
-    /// Lets `record` add derivations, and also returns the index of the first. No reader sees one half
+    /// Lets `record` add derivations, and returns the index of the first. No reader sees one half
     /// added.
-    pub fn record<T>(&self, record: impl FnOnce(&mut Recorder<'_>) -> T) -> (T, u32) {
+    pub fn record(&self, record: impl FnOnce(&mut Recorder<'_>)) -> u32 {
         let State { data, by_key, by_content, recipes } = &mut *self.0.lock();
         let results = &mut Arc::make_mut(data).results;
         let by_content = by_content.get_or_insert_with(|| ByContent::new(results));
         let first = results.derivations.len();
-        let returned = record(&mut Recorder { results, by_content, recipes, last_recipe: None });
+        record(&mut Recorder { results, by_content, recipes, last_recipe: None });
         by_key.expected = by_content.table.expected / 2;
         for start in (first..results.derivations.len()).step_by(BATCH) {
             let batch = start..results.derivations.len().min(start + BATCH);
@@ -133,7 +133,7 @@ impl Ledger {
             by_key.warm(hashes.clone());
             hashes.zip(start as u32..).for_each(|(hash, index)| by_key.insert(hash, index));
         }
-        (returned, first as u32)
+        first as u32
     }
 
     /// A snapshot whose elements can be read by index, but not searched.

@@ -6,6 +6,7 @@ use std::sync::{
 };
 
 use cypherflow_graph::{Record, Rel};
+use cypherflow_store::Key;
 
 use super::{Detail, Machine, NONE, Produced};
 use crate::{
@@ -59,8 +60,13 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    /// Returns the computations, whose derivations are numbered in their order.
-    pub fn record(self, recorder: &mut Recorder<'_>) -> Vec<Computation> {
+    /// Its tasks, with their keys.
+    pub fn tasks(&self) -> Vec<(u32, Key)> {
+        self.computations.iter().map(|it| (it.instance, it.key)).collect()
+    }
+
+    /// The derivations are numbered in the order of the computations.
+    pub fn record(self, recorder: &mut Recorder<'_>) {
         let (indexes, mut rels) = (self.indexes, self.rels.into_iter());
         recorder.expect(self.outstanding);
         recorder.add_nodes(self.nodes, |node, index| indexes.set(node, index));
@@ -77,15 +83,15 @@ impl Batch {
                 indexes.raw(output),
             );
         }
-        self.computations
     }
 }
 
 impl Machine {
     /// Gathers computed tasks for recording. This only reads the machine, so that keys can be worked
     /// out meanwhile.
-    pub fn batch(&self, computations: Vec<Computation>) -> Batch {
-        let count = computations.len();
+    pub fn batch(&self, computed: &mut Vec<Computation>) -> Batch {
+        // Moved, not handed over: the caller's buffer stays in its own core's cache.
+        let (count, computations) = (computed.len(), Vec::from_iter(computed.drain(..)));
         let (mut shapes, mut rels) = (Vec::with_capacity(count), Vec::with_capacity(2 * count));
         let (mut nodes, mut read) = (Vec::with_capacity(3 * count), Vec::new());
         let mut list = |node: u32| {

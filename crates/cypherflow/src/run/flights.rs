@@ -14,7 +14,7 @@ use foldhash::fast::RandomState;
 use smallvec::SmallVec;
 use tokio::task::AbortHandle;
 
-use super::{Run, State, lane::Finished, wave::Recorded};
+use super::{Run, State, lane::Finished};
 use crate::{
     engine::Shared,
     experience::{Computation, Ledger},
@@ -230,15 +230,16 @@ impl Run {
         }
     }
 
-    /// Closes the flights of tasks that have been recorded.
+    /// Closes the flights of tasks that have been recorded, as the derivations from `first` on.
     pub(super) fn close_flights(
         &self,
         machine: &mut Machine,
-        (computations, first): Recorded,
+        tasks: &[(u32, Key)],
+        first: u32,
         news: &mut Vec<News>,
     ) {
         self.shared.flights.closings.fetch_add(1, SeqCst);
-        for (&Computation { instance, key, .. }, derivation) in computations.iter().zip(first..) {
+        for (&(instance, key), derivation) in tasks.iter().zip(first..) {
             machine.recorded(instance, derivation);
             if let Some(waiters) = self.shared.flights.close(key) {
                 news.push(News { waiters, result: Ok(machine.produced(instance, derivation)) });

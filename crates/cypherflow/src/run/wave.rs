@@ -6,23 +6,24 @@
 use std::sync::{Arc, LazyLock, mpsc};
 
 use cypherflow_store::Key;
-use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Run, State, flights::News};
 use crate::{
-    experience::{BATCH, Computation, Ledger},
+    experience::{BATCH, Computation},
     lifecycle::{Batch, Machine},
 };
 
 /// How many fireable tasks are taken at a time.
-pub(super) const WAVE: usize = 4096;
+pub(super) const WAVE: usize = 8192;
 /// With fewer tasks than this, waking another thread costs more than it saves.
 const WORTH_SPREADING: usize = 1024;
 
 /// Not rayon's global pool, which users' tasks may keep busy. `None` with one core, or no threads.
 static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     let cores = std::thread::available_parallelism().ok()?.get();
-    let builder = ThreadPoolBuilder::new().num_threads(cores.min(4));
+    let builder = ThreadPoolBuilder::new().num_threads(cores.clamp(2, 4) - 1);
     (cores > 1).then(|| builder.thread_name(|_| "cypherflow-pool".into()).build().ok())?
 });
 
@@ -30,11 +31,33 @@ fn pool_for(tasks: usize) -> Option<&'static ThreadPool> {
     if tasks >= WORTH_SPREADING { POOL.as_ref() } else { None }
 }
 
-/// Computations that the ledger has, and the index of the first one's derivation.
-pub(super) type Recorded = (Vec<Computation>, u32);
+/// Hashes the keys of `tasks` on this thread and the pool's, after this one has done `first`.
+fn spread_keys<T>(
+    pool: &ThreadPool,
+    machine: &Machine,
+    tasks: &mut [(u32, Key)],
+    first: impl FnOnce() -> T,
+) -> T {
+    let chunks = Mutex::new(tasks.chunks_mut(2 * BATCH));
+    let work = || {
+        let mut buffer = Vec::new();
+        std::iter::from_fn(|| chunks.lock().next())
+            .for_each(|chunk| machine.keys(chunk, &mut buffer));
+    };
+    // This thread takes part, because after a sleep it would wake on some core with a cold cache.
+    pool.in_place_scope(|scope| {
+        (0..pool.current_num_threads()).for_each(|_| scope.spawn(|_| work()));
+        let done = first();
+        work();
+        done
+    })
+}
 
-fn record(ledger: &Ledger, batch: Batch) -> Recorded {
-    ledger.record(|recorder| batch.record(recorder))
+/// A batch that another thread is recording.
+pub(super) struct Recording {
+    tasks: Vec<(u32, Key)>,
+    /// Gives the index of the first derivation.
+    done: mpsc::Receiver<u32>,
 }
 
 /// The tasks of one run that are on their way into or out of the ledger.
@@ -46,8 +69,7 @@ pub(super) struct Waves {
     pub closings: u64,
     /// Computed tasks that are in no batch yet.
     pub unrecorded: Vec<Computation>,
-    /// The batch that another thread is recording.
-    pub recording: Option<mpsc::Receiver<Recorded>>,
+    pub recording: Option<Recording>,
     key_bytes: Vec<u8>,
 }
 
@@ -73,21 +95,13 @@ impl Run {
         let pauses = count == 0 || looked_up + count >= WAVE;
         let computed = waves.unrecorded.len();
         let is_due = computed > 0 && (pauses || computed >= WORTH_SPREADING);
-        let due = is_due.then(|| {
-            std::mem::replace(&mut waves.unrecorded, Vec::with_capacity(computed.min(count)))
-        });
-
-        let gather = |machine: &Machine| due.map(|computed| machine.batch(computed));
+        let Waves { missed, unrecorded, key_bytes, .. } = waves;
+        let mut gather = || is_due.then(|| machine.batch(unrecorded));
         let batch = if let Some(pool) = pool_for(count) {
-            let (machine, chunks) = (&*machine, waves.missed.par_chunks_mut(4 * BATCH));
-            pool.join(
-                || gather(machine),
-                || chunks.for_each(|it| machine.keys(it, &mut Vec::new())),
-            )
-            .0
+            spread_keys(pool, machine, missed, gather)
         } else {
-            machine.keys(&mut waves.missed, &mut waves.key_bytes);
-            gather(machine)
+            machine.keys(missed, key_bytes);
+            gather()
         };
         machine.sort_matches();
         if pauses || batch.is_some() {
@@ -102,22 +116,30 @@ impl Run {
 
         match (batch, pool_for(computed).filter(|_| count > 0)) {
             (None, _) => {}
-            (Some(batch), None) => {
-                self.close_flights(machine, record(&self.shared.ledger, batch), news)
-            }
+            (Some(batch), None) => self.record_here(machine, batch, news),
             (Some(batch), Some(pool)) => {
-                let ((done, recording), ledger) =
+                let ((report, done), ledger) =
                     (mpsc::sync_channel(1), Arc::clone(&self.shared.ledger));
-                pool.spawn(move || drop(done.send(record(&ledger, batch))));
-                waves.recording = Some(recording);
+                waves.recording = Some(Recording { tasks: batch.tasks(), done });
+                pool.spawn(move || {
+                    _ = report.send(ledger.record(|recorder| batch.record(recorder)))
+                });
             }
         }
         count
     }
 
+    fn record_here(&self, machine: &mut Machine, batch: Batch, news: &mut Vec<News>) {
+        let tasks = batch.tasks();
+        let first = self.shared.ledger.record(|recorder| batch.record(recorder));
+        self.close_flights(machine, &tasks, first, news);
+    }
+
     fn await_recording(&self, machine: &mut Machine, waves: &mut Waves, news: &mut Vec<News>) {
-        if let Some(recorded) = waves.recording.take().and_then(|recording| recording.recv().ok()) {
-            self.close_flights(machine, recorded, news);
+        if let Some(Recording { tasks, done }) = waves.recording.take()
+            && let Ok(first) = done.recv()
+        {
+            self.close_flights(machine, &tasks, first, news);
         }
     }
 
@@ -126,8 +148,8 @@ impl Run {
         let State { machine: Some(machine), waves, .. } = state else { return };
         self.await_recording(machine, waves, news);
         if !waves.unrecorded.is_empty() {
-            let batch = machine.batch(std::mem::take(&mut waves.unrecorded));
-            self.close_flights(machine, record(&self.shared.ledger, batch), news);
+            let batch = machine.batch(&mut waves.unrecorded);
+            self.record_here(machine, batch, news);
         }
     }
 
@@ -135,11 +157,11 @@ impl Run {
     /// being polled.
     pub(super) fn collect_recording(&self, state: &mut State, news: &mut Vec<News>) {
         let State { machine: Some(machine), waves, .. } = state else { return };
-        if let Some(recorded) =
-            waves.recording.as_ref().and_then(|recording| recording.try_recv().ok())
+        if let Some(Recording { tasks, done }) = &waves.recording
+            && let Ok(first) = done.try_recv()
         {
+            self.close_flights(machine, tasks, first, news);
             waves.recording = None;
-            self.close_flights(machine, recorded, news);
         }
     }
 }

@@ -52,7 +52,7 @@ pub(crate) enum Built {
 pub(crate) struct Recall {
     query: Query,
     params: Params,
-    why: &'static str,
+    why: String,
 }
 
 /// What is left to do once the tasks have run.
@@ -126,7 +126,11 @@ impl Work {
             }
             Self::Cypher(prepared, params) => match &prepared.0.program {
                 Program::Recall { query, why } => {
-                    return Ok(Built::Recall(Recall { query: query.clone(), params, why }));
+                    return Ok(Built::Recall(Recall {
+                        query: query.clone(),
+                        params,
+                        why: why.to_string(),
+                    }));
                 }
                 Program::Write(query) => (site.write(query, &params)?, params),
                 Program::AnswerOrCompute { write, computed, recall } => {
@@ -141,7 +145,9 @@ impl Work {
         let is_idle = has_created && !machine.has_eligible_task();
         let fallback = match pattern {
             Some((computed, query)) if is_idle || !machine.is_well_formed(&computed) => {
-                let why = "no task fits the pattern as it is written";
+                let why = machine.errors().into_iter().next();
+                let why =
+                    why.unwrap_or_else(|| "no task would compute a node of the pattern".into());
                 return Ok(Built::Recall(Recall { query, params, why }));
             }
             pattern => pattern.map(|(_, recall)| recall),
@@ -165,7 +171,7 @@ impl Ending {
     /// The read that answers a `MATCH` whose nodes failed only on their tasks' conditions.
     pub fn take_recall(&mut self, machine: &Machine) -> Option<Recall> {
         let query = self.fallback.take().filter(|_| machine.failed_on_conditions_only())?;
-        let why = "the pattern does not give a task all that it needs";
+        let why = machine.errors().into_iter().next()?;
         Some(Recall { query, params: std::mem::take(&mut self.params), why })
     }
 
@@ -209,7 +215,8 @@ impl Ending {
                 let overlay =
                     Overlay::new(Own { graph, copies: machine.copies() }, site.shared, &reading);
                 let rows = paused.finish(&overlay, &site.context(&self.params));
-                rows.map(Rows::from)
+                // What the writes built is the submission's own, and changed nothing.
+                rows.map(|rows| Rows::new(rows.columns, rows.rows))
                     .map_err(|error| errors.push(error.to_string()))
                     .unwrap_or_default()
             }
