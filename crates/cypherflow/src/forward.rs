@@ -43,6 +43,10 @@ macro_rules! forward {
             self.inner().estimate_nodes(label)
         }
 
+        fn estimate_seek(&self, label: Option<Symbol>, key: Symbol, value: &Value) -> usize {
+            self.inner().estimate_seek(label, key, value)
+        }
+
         fn estimate_rels(&self, rel_type: Option<Symbol>) -> usize {
             self.inner().estimate_rels(rel_type)
         }

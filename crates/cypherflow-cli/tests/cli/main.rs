@@ -39,3 +39,9 @@ fn output(sandbox: &Sandbox, arguments: &[&str]) -> String {
     assert_eq!(status, 0, "{arguments:?}: {stderr}");
     stdout
 }
+
+#[test]
+#[cfg(unix)]
+fn the_documentation_is_true() {
+    cypherflow_tests::check_examples(CYPHERFLOW);
+}

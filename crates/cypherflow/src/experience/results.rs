@@ -165,6 +165,10 @@ impl GraphRead for ResultsView {
         }
     }
 
+    fn node_integers(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<i64>) -> bool {
+        !self.keys.owns(key) && self.inner().node_integers(nodes, key, out)
+    }
+
     fn rel_properties(&self, rel: RelId) -> Properties {
         let listed = [self.keys.derivation, self.keys.task, self.keys.version];
         let provenance = listed.into_iter().map(|key| (key, self.rel_property(rel, key)));
