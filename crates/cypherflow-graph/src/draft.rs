@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use petgraph::{
     Direction::{Incoming, Outgoing},
     graph::{DiGraph, EdgeIndex, NodeIndex},
@@ -21,7 +23,24 @@ pub struct Draft {
     indexes: Indexes,
     /// Whether any relationship has ever had properties.
     has_rel_properties: bool,
+    hubs: Hubs,
 }
+
+/// petgraph's adjacency is untyped, so for a node with many relationships on one side, the first
+/// search by type sorts them into this.
+#[derive(Debug, Default)]
+struct Hubs(Mutex<HashMap<(u32, Direction), ByType>>);
+
+type ByType = HashMap<Symbol, Vec<Hop>>;
+
+impl Clone for Hubs {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+/// Up to this many relationships, a node's are simply gone through.
+const FEW: usize = 64;
 
 #[derive(Clone, Debug)]
 struct Edge {
@@ -62,7 +81,22 @@ impl Draft {
     pub fn add_rel(&mut self, from: u32, rel_type: Symbol, to: u32, properties: Properties) -> u32 {
         self.has_rel_properties |= !properties.is_empty();
         let edge = Edge { rel_type, properties: boxed(properties) };
-        self.graph.add_edge(from.into(), to.into(), edge).index() as u32
+        let rel = self.graph.add_edge(from.into(), to.into(), edge).index() as u32;
+        let hubs = self.hubs.0.get_mut();
+        if !hubs.is_empty() {
+            let back = (to != from).then_some((to, Direction::Both, from));
+            let sides = [
+                (from, Direction::Outgoing, to),
+                (to, Direction::Incoming, from),
+                (from, Direction::Both, to),
+            ];
+            for (node, direction, other) in sides.into_iter().chain(back) {
+                if let Some(by_type) = hubs.get_mut(&(node, direction)) {
+                    by_type.entry(rel_type).or_default().push(hop(rel, other));
+                }
+            }
+        }
+        rel
     }
 
     /// Node `node`, which must exist.
@@ -147,6 +181,19 @@ impl Draft {
             .chain(incoming.filter(move |step| direction == Direction::Incoming || step.2 != index))
     }
 
+    #[cold]
+    fn expand_hub(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
+        let mut hubs = self.hubs.0.lock();
+        let by_type = hubs.entry((node.index(), direction)).or_insert_with(|| {
+            let mut by_type = ByType::default();
+            for (rel, rel_type, other) in self.around(node, direction) {
+                by_type.entry(rel_type).or_default().push(hop(rel, other));
+            }
+            by_type
+        });
+        out.extend(types.iter().filter_map(|rel_type| by_type.get(rel_type)).flatten());
+    }
+
     fn has_rel(&self, rel: RelId) -> bool {
         rel.space() == Self::SPACE && rel.index() < self.rel_count()
     }
@@ -160,6 +207,11 @@ fn boxed(properties: Properties) -> Option<Arc<Properties>> {
 #[inline]
 fn id(node: u32) -> NodeId {
     NodeId::new(Draft::SPACE, node)
+}
+
+#[inline]
+fn hop(rel: u32, other: u32) -> Hop {
+    Hop { rel: RelId::new(Draft::SPACE, rel), node: id(other) }
 }
 
 impl GraphRead for Draft {
@@ -179,16 +231,23 @@ impl GraphRead for Draft {
 
     #[inline]
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
-        self.around(node, direction).for_each(|(rel, rel_type, other)| {
+        let (start, limit) = (out.len(), if types.is_empty() { usize::MAX } else { FEW });
+        let mut seen = 0;
+        let is_whole = self.around(node, direction).all(|(rel, rel_type, other)| {
             if types.is_empty() || types.contains(&rel_type) {
-                out.push(Hop { rel: RelId::new(Self::SPACE, rel), node: id(other) });
+                out.push(hop(rel, other));
             }
+            seen += 1;
+            seen <= limit
         });
+        if !is_whole {
+            out.truncate(start);
+            self.expand_hub(node, direction, types, out);
+        }
     }
 
     /// petgraph keeps no degrees, so beyond a few relationships this knows only "many".
     fn degree(&self, node: NodeId, direction: Direction) -> usize {
-        const FEW: usize = 64;
         let counted = self.around(node, direction).take(FEW).count();
         if counted < FEW { counted } else { self.graph.edge_count() }
     }

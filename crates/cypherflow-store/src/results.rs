@@ -60,12 +60,20 @@ pub struct Results {
     pub recipes: Chunks<Recipe>,
     /// The derivations.
     pub derivations: Chunks<Derivation>,
+    /// Nodes that were already here when a submission wrote them as givens. Any other node is a given
+    /// exactly if the first derivation that mentions it does not produce it.
+    pub given_again: Chunks<u32>,
 }
 
 impl Default for Results {
     fn default() -> Self {
         let graph = GrowingGraph::new(RESULTS_SPACE);
-        Self { graph, recipes: Chunks::default(), derivations: Chunks::default() }
+        Self {
+            graph,
+            recipes: Chunks::default(),
+            derivations: Chunks::default(),
+            given_again: Chunks::default(),
+        }
     }
 }
 
@@ -75,11 +83,13 @@ pub(crate) struct Extent {
     recipes: usize,
     nodes: u32,
     derivations: usize,
+    given_again: usize,
 }
 
 const RECIPE: u8 = 0;
 const NODE: u8 = 1;
 const DERIVATION: u8 = 2;
+const GIVEN_AGAIN: u8 = 3;
 
 impl Results {
     /// Node `index`, which must exist.
@@ -97,7 +107,12 @@ impl Results {
 
     pub(crate) fn extent(&self) -> Extent {
         let nodes = self.graph.graph().node_slots();
-        Extent { recipes: self.recipes.len(), nodes, derivations: self.derivations.len() }
+        Extent {
+            recipes: self.recipes.len(),
+            nodes,
+            derivations: self.derivations.len(),
+            given_again: self.given_again.len(),
+        }
     }
 
     /// Logs what lies beyond `saved`.
@@ -112,6 +127,9 @@ impl Results {
         }
         for node in saved.nodes..extent.nodes {
             log.item(NODE)?.put_record(self.node(node));
+        }
+        for index in saved.given_again..extent.given_again {
+            log.item(GIVEN_AGAIN)?.put_count(self.given_again[index].into());
         }
         for index in saved.derivations..extent.derivations {
             let (derivation, rels) = (&self.derivations[index], self.rels_of(index));
@@ -140,6 +158,10 @@ impl Results {
                     parameters: from.labels()?,
                 }),
                 [NODE] => drop(self.graph.push_node(from.record()?)),
+                [GIVEN_AGAIN] => match from.count()? {
+                    node if node < self.graph.graph().node_slots() => self.given_again.push(node),
+                    _ => return Err(Malformed("a given refers to a node that is missing")),
+                },
                 [DERIVATION] => self.read_derivation(&mut from)?,
                 _ => return Err(Malformed("a result is of an unknown kind")),
             }

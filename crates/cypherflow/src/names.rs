@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use cypherflow_graph::{Properties, Symbol};
+use cypherflow_graph::{Properties, Symbol, Value};
 
 pub(crate) static SNAPSHOT: LazyLock<Symbol> = LazyLock::new(|| "Snapshot".into());
 
@@ -33,7 +33,7 @@ impl Keys {
         key == self.task_id || key == self.graph_id || key == self.derivation
     }
 
-    /// Whether the engine owns `key` on the relationships of submissions and results.
+    /// Whether the engine owns `key` on the relationships of results.
     #[inline]
     pub fn owns_on_rels(&self, key: Symbol) -> bool {
         self.owns(key) || key == self.task || key == self.version
@@ -59,4 +59,16 @@ pub(crate) fn check_written(
 ) -> Result<(), String> {
     check_unowned(properties, is_owned)?;
     properties.check_storable().map_err(|error| error.to_string())
+}
+
+/// The properties, with one more underscore in front of each key that is one of `taken` after any
+/// number of underscores. That frees those names, and loses nothing.
+pub(crate) fn escape(
+    properties: &Properties,
+    taken: &[&str],
+) -> impl Iterator<Item = (Symbol, Value)> {
+    properties.pairs().map(|(key, value)| {
+        let clashes = taken.contains(&key.as_str().trim_start_matches('_'));
+        (if clashes { format!("_{key}").into() } else { key }, value)
+    })
 }

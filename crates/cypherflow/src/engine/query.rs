@@ -137,7 +137,8 @@ impl Engine {
     }
 
     /// Changes facts without Cypher, under the same rules: `edit` is one transaction, undone if it
-    /// fails, and on disk when this returns. It blocks the thread, and other writes of facts.
+    /// fails, and on disk when this returns. It blocks the thread, and other writes of facts. Read
+    /// through the graph that `edit` is given: a query from inside it would wait for it to end.
     pub fn edit_facts<T, E: From<Error>>(
         &self,
         edit: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E>,

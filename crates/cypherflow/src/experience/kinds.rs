@@ -41,6 +41,11 @@ impl Kinds {
     ) -> Result<Claims, Error> {
         let mut claims = Claims { kinds: None, labels: SmallVec::new() };
         for labels in sets {
+            if labels.has(*SNAPSHOT) {
+                return Err(Error::Refused(
+                    "the label :Snapshot is kept for copies of facts".into(),
+                ));
+            }
             for &label in labels.iter().filter(|label| !self.is(label, Kind::Result)) {
                 match &mut *self.0.entry(label).or_insert(Kind::Claimed(0)) {
                     Kind::Claimed(count) => *count += 1,
@@ -106,10 +111,11 @@ pub(crate) struct Claims {
 }
 
 impl Claims {
-    /// Makes them labels of results for good.
-    pub fn keep(&mut self) {
-        if let Some(kinds) = self.kinds.take() {
-            for &label in &self.labels {
+    /// Makes those that are among `recorded` labels of results for good.
+    pub fn keep(&self, recorded: impl Iterator<Item = Labels>) {
+        let Some(kinds) = &self.kinds else { return };
+        for labels in recorded.collect::<HashSet<_>>() {
+            for &label in labels.iter().filter(|label| self.labels.contains(label)) {
                 kinds.0.insert(label, Kind::Result);
             }
         }

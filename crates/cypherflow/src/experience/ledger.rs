@@ -2,13 +2,17 @@
 
 use std::{hash::BuildHasher, sync::Arc};
 
-use cypherflow_graph::{Labels, Properties, Record, Rel, Symbol, Value};
+use cypherflow_graph::{Labels, Properties, Record, Rel, Value};
 use cypherflow_store::{Derivation, Key, Recipe, Results};
 use foldhash::{HashMap, HashSet, quality::RandomState};
 use parking_lot::Mutex;
 
 use super::{Linked, ResultsView, Versions, table::Table};
-use crate::{lifecycle::Produced, names::SNAPSHOT, task::CompiledTask};
+use crate::{
+    lifecycle::Produced,
+    names::{self, SNAPSHOT},
+    task::CompiledTask,
+};
 
 /// How many accesses to the tables are fetched ahead together.
 pub(crate) const BATCH: usize = 64;
@@ -160,6 +164,14 @@ pub(crate) struct Recorder<'a> {
     last_recipe: Option<([u8; 32], u32)>,
 }
 
+/// A node of a submission, on its way to the results.
+pub(crate) struct Listed {
+    pub number: u32,
+    /// Whether no task of the submission produced it.
+    pub is_given: bool,
+    pub record: Record,
+}
+
 /// What a derivation records beside its task, nodes and relationships.
 pub(crate) struct Computation {
     pub instance: u32,
@@ -178,22 +190,25 @@ impl Recorder<'_> {
     }
 
     /// Gives `added` the number of each of `nodes` and its index. Those that are new are added.
-    pub fn add_nodes(&mut self, nodes: Vec<(u32, Record)>, mut added: impl FnMut(u32, u32)) {
+    pub fn add_nodes(&mut self, nodes: Vec<Listed>, mut added: impl FnMut(u32, u32)) {
         let (mut nodes, mut hashes) = (nodes.into_iter(), [0; BATCH]);
         while nodes.len() > 0 {
             let hashes = &mut hashes[..nodes.len().min(BATCH)];
             hashes
                 .iter_mut()
                 .zip(nodes.as_slice())
-                .for_each(|(hash, node)| *hash = self.by_content.hash(&node.1));
+                .for_each(|(hash, node)| *hash = self.by_content.hash(&node.record));
             self.by_content.table.warm(hashes.iter().copied());
-            for (&hash, (number, record)) in hashes.iter().zip(&mut nodes) {
-                let index =
-                    self.by_content.find(self.results, hash, &record).unwrap_or_else(|| {
-                        let index = self.results.graph.push_node(record);
-                        self.by_content.table.insert(hash, index);
-                        index
-                    });
+            for (&hash, Listed { number, is_given, record }) in hashes.iter().zip(&mut nodes) {
+                let known = self.by_content.find(self.results, hash, &record);
+                if let Some(index) = known.filter(|_| is_given) {
+                    self.results.given_again.push(index);
+                }
+                let index = known.unwrap_or_else(|| {
+                    let index = self.results.graph.push_node(record);
+                    self.by_content.table.insert(hash, index);
+                    index
+                });
                 added(number, index);
             }
         }
@@ -243,17 +258,13 @@ impl Recorder<'_> {
     }
 }
 
-/// What Experience keeps of a fact that a task read: `(:Snapshot {bucket, …})`. A property of the fact
-/// that is itself called `bucket`, with any underscores in front, gets one more.
+/// What Experience keeps of a fact that a task read: `(:Snapshot {bucket, …})`.
 pub(crate) fn snapshot_of(fact: &Record) -> Record {
     let bucket = match *fact.labels {
         [] => Value::Null,
         [label] => label.into(),
         _ => fact.labels.iter().copied().collect(),
     };
-    let escaped = fact.properties.pairs().map(|(key, value)| {
-        let clashes = key.as_str().trim_start_matches('_') == "bucket";
-        (if clashes { Symbol::from(format!("_{key}")) } else { key }, value)
-    });
+    let escaped = names::escape(&fact.properties, &["bucket"]);
     Record::new(*SNAPSHOT, escaped.chain([("bucket".into(), bucket)]).collect::<Properties>())
 }

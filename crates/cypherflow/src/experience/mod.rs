@@ -12,7 +12,7 @@ use cypherflow_graph::{Graph, GraphRead, Union};
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
 pub(crate) use facts::Facts;
 pub(crate) use kinds::{Claims, Kinds};
-pub(crate) use ledger::{BATCH, Computation, Ledger, Recorder, snapshot_of};
+pub(crate) use ledger::{BATCH, Computation, Ledger, Listed, Recorder, snapshot_of};
 pub(crate) use results::{Linked, ResultsView, Versions};
 
 /// A snapshot of Experience.

@@ -25,6 +25,7 @@ pub(crate) struct Linked {
     /// Whether some derivation is of another version than the engine's.
     has_outdated: bool,
     linked_derivations: usize,
+    linked_givens: usize,
     /// The derivation of each relationship.
     origins: Chunks<u32>,
     marks: Chunks<Mark>,
@@ -35,8 +36,11 @@ pub(crate) struct Linked {
 struct Mark {
     /// The first that produced it.
     producer: Option<u32>,
-    /// Whether one of a current version read or produced it.
-    is_current: bool,
+    /// Whether a submission has written it, with no task to produce it.
+    is_given: bool,
+    /// Whether one of a current version produced it, and whether one read it.
+    is_made: bool,
+    is_read: bool,
 }
 
 impl Linked {
@@ -47,6 +51,7 @@ impl Linked {
             recipe_is_current: Vec::new(),
             has_outdated: false,
             linked_derivations: 0,
+            linked_givens: 0,
             origins: Chunks::default(),
             marks: Chunks::default(),
         }
@@ -67,15 +72,21 @@ impl Linked {
             self.has_outdated |= !is_current;
             let output = self.marks.slot(derivation.output as usize);
             output.producer.get_or_insert(index as u32);
-            output.is_current |= is_current;
+            output.is_made |= is_current;
             for rel in results.rels_of(index).filter_map(|rel| results.graph.graph().rel(rel)) {
                 self.origins.push(index as u32);
-                for node in [rel.from, rel.to].into_iter().filter(|_| is_current) {
-                    self.marks.slot(node as usize).is_current = true;
+                for node in [rel.from, rel.to] {
+                    let mark = self.marks.slot(node as usize);
+                    mark.is_given |= mark.producer.is_none();
+                    mark.is_read |= is_current;
                 }
             }
         }
-        self.linked_derivations = results.derivations.len();
+        for index in self.linked_givens..results.given_again.len() {
+            self.marks.slot(results.given_again[index] as usize).is_given = true;
+        }
+        (self.linked_derivations, self.linked_givens) =
+            (results.derivations.len(), results.given_again.len());
     }
 }
 
@@ -143,8 +154,12 @@ impl ResultsView {
         result
     }
 
+    /// What only an old version produced is outdated, even if a current task has read it.
     fn node_is_current(&self, node: NodeId) -> bool {
-        self.data.marks.get(node.index() as usize).is_some_and(|mark| mark.is_current)
+        self.data
+            .marks
+            .get(node.index() as usize)
+            .is_some_and(|mark| mark.is_made || (mark.is_given && mark.is_read))
     }
 }
 
@@ -186,7 +201,9 @@ impl GraphRead for ResultsView {
 
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
         let is_current = |hop: Hop| {
-            self.origin(hop.rel).is_some_and(|it| self.data.recipe_is_current[it.recipe as usize])
+            let origin = self.origin(hop.rel);
+            origin.is_some_and(|it| self.data.recipe_is_current[it.recipe as usize])
+                && self.node_is_current(hop.node)
         };
         self.shown(out, is_current, |out| self.inner().expand(node, direction, types, out));
     }

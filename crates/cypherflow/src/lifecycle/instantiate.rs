@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cypherflow_graph::{Draft, Labels, NodeId, Numbering, Value};
+use cypherflow_graph::{Draft, Labels, NodeId, Numbering, Symbol, Value};
 use cypherflow_query::MatchScratch;
 use cypherflow_store::{Counts, RESULTS_SPACE, SubmissionId, TaskState, Transitions};
 
@@ -71,6 +71,7 @@ impl Machine {
             dependents: Vec::with_capacity(rels),
             profiles: Vec::new(),
             ready: Vec::new(),
+            reads_every_rel: true,
             unsettled: 0,
             active: 0,
             failures: Vec::new(),
@@ -105,6 +106,7 @@ impl Machine {
         for (node, reason) in broken {
             machine.fail(node, FailureKind::Other, "cannot be matched", reason);
         }
+        machine.reads_every_rel = !is_read.contains(&false);
         machine.check_shapes(&empty, &is_read, &mut matcher);
         Ok(machine)
     }
@@ -112,10 +114,9 @@ impl Machine {
     fn check_rels(&self) -> Result<(), Error> {
         let keys = &*KEYS;
         self.graph.rels_with_properties().try_for_each(|rel| {
-            names::check_written(self.graph.properties_of(rel), |key| keys.owns_on_rels(key))
-                .map_err(|why| {
-                    Error::Refused(format!("a :{} relationship: {why}", self.graph.rel(rel).1))
-                })
+            names::check_written(self.graph.properties_of(rel), |key| keys.owns(key)).map_err(
+                |why| Error::Refused(format!("a :{} relationship: {why}", self.graph.rel(rel).1)),
+            )
         })
     }
 
@@ -271,7 +272,7 @@ impl Machine {
             .filter(|(_, is_read)| !**is_read)
             .map(|(rel, _)| self.graph.rel(rel));
         let unread = unread
-            .filter(|&(.., to)| self.is_open(to))
+            .filter(|&(_, rel_type, to)| self.is_open(to) || self.is_mislabelled(to, rel_type))
             .map(|(_, rel_type, to)| (to, Some(rel_type)));
         let mut troubles: Vec<_> = unread.chain(empty.iter().map(|&node| (node, None))).collect();
         troubles.sort_by_key(|trouble| trouble.0);
@@ -287,15 +288,32 @@ impl Machine {
         !self.instances_of(node).is_empty() || !profile.rejected.is_empty()
     }
 
+    /// Whether a task's input leads into `node`, but no task has its labels.
+    fn is_mislabelled(&self, node: u32, rel_type: Symbol) -> bool {
+        let has_task = || self.tasks.for_labels(self.graph.node(node).labels).next().is_some();
+        self.tasks.is_input_type(rel_type) && !self.is_copy(node) && !has_task()
+    }
+
     /// Whether any task is eligible, or was until its node failed.
     pub fn has_eligible_task(&self) -> bool {
         self.instances.iter().any(|instance| instance.was_eligible())
     }
 
-    /// Whether each of `nodes` has an eligible task, and every node and relationship is accounted for.
-    pub fn is_well_formed(&self, nodes: &[u32]) -> bool {
-        let has_task = |&node: &u32| self.eligible(node).next().is_some();
-        nodes.iter().all(has_task) && self.failures.iter().all(|it| it.kind != FailureKind::Shape)
+    /// Whether eligible tasks compute or read every node and relationship.
+    pub fn is_well_formed(&self) -> bool {
+        let is_linked =
+            |node| self.graph.outgoing(node).chain(self.graph.incoming(node)).next().is_some();
+        let is_used = |node| self.eligible(node).next().is_some() || is_linked(node);
+        self.reads_every_rel
+            && (0..self.graph.node_count()).all(is_used)
+            && self.failures.iter().all(|it| it.kind != FailureKind::Shape)
+    }
+
+    /// The label sets of the nodes that are among the results.
+    pub fn recorded_labels(&self) -> impl Iterator<Item = Labels> {
+        let recorded =
+            (0..self.graph.node_count()).filter(|&node| self.results.get(node).is_some());
+        recorded.map(|node| self.graph.node(node).labels)
     }
 
     /// The label sets of the nodes that the submission wrote, perhaps with repeats.

@@ -49,6 +49,8 @@ pub(crate) struct Machine {
     profiles: Vec<Arc<Profile>>,
     /// Nodes whose eligible tasks have nothing left to wait for.
     ready: Vec<u32>,
+    /// Whether each relationship is in a match of some eligible task.
+    reads_every_rel: bool,
     unsettled: usize,
     /// How many instances are Fireable or Computing.
     active: usize,
@@ -161,6 +163,11 @@ impl Machine {
     #[inline]
     pub fn state(&self, instance: u32) -> TaskState {
         self.instances[instance as usize].transitions.state()
+    }
+
+    /// Whether [`next_fireable`](Self::next_fireable) has anything to do, or nothing is left to wait for.
+    pub fn can_advance(&self) -> bool {
+        !self.ready.is_empty() || self.active == 0
     }
 
     /// Whether every task is in a final state.

@@ -5,12 +5,13 @@ use std::sync::{
     atomic::{AtomicU32, Ordering::Relaxed},
 };
 
-use cypherflow_graph::{Record, Rel};
+use cypherflow_graph::{Properties, Rel};
 use cypherflow_store::Key;
 
-use super::{Detail, Machine, NONE, Produced};
+use super::{Detail, Machine, NONE, Produced, Progress};
 use crate::{
-    experience::{Computation, Recorder, snapshot_of},
+    experience::{Computation, Listed, Recorder, snapshot_of},
+    names,
     task::TaskSet,
 };
 
@@ -56,7 +57,7 @@ pub(crate) struct Batch {
     /// Between nodes of the submission.
     rels: Vec<Rel>,
     /// The nodes that have no index yet.
-    nodes: Vec<(u32, Record)>,
+    nodes: Vec<Listed>,
 }
 
 impl Batch {
@@ -99,7 +100,9 @@ impl Machine {
                 self.results.set(node, LISTED);
                 // A copied result has its index from the start, so this copy is of a fact.
                 let (record, is_fact) = (self.graph.node(node), self.is_copy(node));
-                nodes.push((node, if is_fact { snapshot_of(record) } else { record.clone() }));
+                let record = if is_fact { snapshot_of(record) } else { record.clone() };
+                let is_given = self.nodes[node as usize].progress == Progress::Given;
+                nodes.push(Listed { number: node, is_given, record });
             }
         };
         for computation in &computations {
@@ -108,7 +111,12 @@ impl Machine {
                 let (from, rel_type, to) = self.graph.rel(rel);
                 list(from);
                 list(to);
-                rels.push(Rel::new(from, rel_type, to, self.graph.properties_of(rel).clone()));
+                rels.push(Rel::new(
+                    from,
+                    rel_type,
+                    to,
+                    beside_provenance(self.graph.properties_of(rel)),
+                ));
             }
             let instance = &self.instances[computation.instance as usize];
             list(instance.node);
@@ -129,5 +137,16 @@ impl Machine {
     pub fn produced(&self, instance: u32, derivation: u32) -> Produced {
         let result = self.results.raw(self.instances[instance as usize].node);
         Produced { derivation, result, record: self.output(instance).clone() }
+    }
+}
+
+/// The properties of a relationship among the results, where `task` and `version` are the engine's.
+#[inline]
+fn beside_provenance(properties: &Properties) -> Properties {
+    const TAKEN: [&str; 2] = ["task", "version"];
+    let may_clash = |key: &str| TAKEN.iter().any(|name| key.ends_with(name));
+    match properties.iter().any(|property| may_clash(property.key.as_str())) {
+        true => names::escape(properties, &TAKEN).collect(),
+        false => properties.clone(),
     }
 }

@@ -94,9 +94,11 @@ impl GraphRead for Settling<'_> {
     }
 
     fn rel_property(&self, rel: RelId, key: Symbol) -> Value {
-        match self.keys.owns_on_rels(key) {
-            true => self.provenance(rel, key).unwrap_or_default(),
-            false => self.inner().rel_property(rel, key),
+        match self.inner().rel_property(rel, key) {
+            Value::Null if self.keys.owns_on_rels(key) => {
+                self.provenance(rel, key).unwrap_or_default()
+            }
+            written => written,
         }
     }
 }

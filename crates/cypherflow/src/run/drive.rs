@@ -32,7 +32,7 @@ impl Driver {
         self.drive(work).await;
         let (outcome, machine) = {
             let mut state = run.state.lock();
-            (state.outcome.take(), state.machine.take_if(|_| !is_quick))
+            (state.outcome.take(), state.settled.take_if(|_| !is_quick))
         };
         // Giving a large graph's memory back takes a while, and the caller need not wait for it.
         machine.into_iter().for_each(|machine| drop(run.runtime.spawn_blocking(|| drop(machine))));
@@ -113,7 +113,7 @@ impl Run {
                 continue;
             }
             let mut news = Vec::new();
-            let found = self.next_wave(&mut state, looked_up, &mut news);
+            let found = self.next_wave(&mut state, &mut news);
             looked_up += found;
             if looked_up >= WAVE {
                 // After a wave's worth of tasks, other futures get the thread.

@@ -55,16 +55,16 @@ impl Run {
         if std::mem::replace(&mut state.phase, Phase::Ending) == Phase::Ending {
             return;
         }
-        let (mut news, ending) = (Vec::new(), state.ending.take());
+        let mut news = Vec::new();
         self.record_computed(&mut state, &mut news);
-        if let (Some(machine), Some(mut ending)) = (&mut state.machine, ending) {
+        if let Some(machine) = &mut state.machine {
             machine
                 .active_keys()
                 .into_iter()
                 .for_each(|key| self.shared.flights.leave(key, self.id.sequence));
             machine.cancel();
-            ending.settle_claims(machine);
         }
+        state.settle();
         drop(state);
         flights::deliver(&self.shared, news);
         self.record(Verdict::cancelled());
@@ -72,17 +72,12 @@ impl Run {
 
     /// Ends a submission whose tasks have all ended.
     pub(super) fn end(self: &Arc<Self>) {
-        let mut state = self.state.lock();
-        let (Some(mut ending), Some(machine)) = (state.ending.take(), &state.machine) else {
-            return;
-        };
-        ending.settle_claims(machine);
-        if let Some(recall) = ending.take_recall(machine) {
-            drop(state);
+        let Some((machine, mut ending)) = self.state.lock().settle() else { return };
+        if let Some(recall) = ending.take_recall(&machine) {
             return self.offload(false, move |run| run.end_by_reading(recall));
         }
-        let (rows, errors) = ending.read(machine, self.site());
-        drop(state);
+        let (rows, errors) = ending.read(&machine, self.site());
+        drop(machine);
         let is_cancelled = self.cancelled.load(Relaxed) && !errors.is_empty();
         self.record(Verdict { rows, errors, is_cancelled, notice: None });
     }
@@ -117,7 +112,9 @@ impl Run {
     /// The submission as it stands, as if it were still running.
     pub fn snapshot(&self) -> SubmissionRecord {
         let state = self.state.lock();
-        let machine = state.machine.as_ref();
+        let settled = state.settled.clone();
+        let state = settled.is_none().then_some(state);
+        let machine = settled.as_deref().or_else(|| state.as_ref()?.machine());
         SubmissionRecord {
             id: self.id,
             expression: self.expression.clone(),

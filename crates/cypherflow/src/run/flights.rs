@@ -118,11 +118,12 @@ impl Flights {
         self.open.remove(&key).map(|(_, flight)| flight.waiters).filter(|waiters| waiters.len() > 1)
     }
 
-    fn first_waiter(&self, flight: Flight) -> Option<Waiter> {
+    /// Also says whether others wait behind it.
+    fn first_waiter(&self, flight: Flight) -> Option<(Waiter, bool)> {
         self.open
             .get(&flight.key)
             .filter(|known| known.id == flight.id)
-            .map(|known| known.waiters[0])
+            .map(|known| (known.waiters[0], known.waiters.len() > 1))
     }
 }
 
@@ -161,7 +162,7 @@ impl Drop for Ticket {
 /// Gives a finished computation to its waiters, if it has any. The caller holds no run's lock.
 pub(super) fn land(shared: &Shared, flight: Flight, finished: Finished) {
     // A waiter that is no longer active has left the flight too, so each turn finds another.
-    while let Some(waiter) = shared.flights.first_waiter(flight) {
+    while let Some((waiter, is_shared)) = shared.flights.first_waiter(flight) {
         let Some(run) = shared.run(waiter.submission) else {
             shared.flights.leave(flight.key, waiter.submission);
             continue;
@@ -171,9 +172,18 @@ pub(super) fn land(shared: &Shared, flight: Flight, finished: Finished) {
             continue;
         }
         let mut news = run.complete(&mut state, waiter.instance, flight, finished);
-        run.record_computed(&mut state, &mut news);
+        if is_shared {
+            run.record_computed(&mut state, &mut news);
+        }
+        // Waking the driver for each of many tasks would cost more than they do. If it has nothing
+        // else to do, the watchdog has them recorded at its next tick.
+        let has_work = state.machine.as_ref().is_some_and(Machine::can_advance);
         drop(state);
-        run.notify();
+        if has_work {
+            run.wake.notify_waiters();
+        }
+        run.tell_handles();
+        run.shared.watchdog.watch(&run.shared);
         return deliver(shared, news);
     }
 }

@@ -66,10 +66,8 @@ impl Handle {
     /// How far the submission has got.
     pub fn progress(&self) -> Progress {
         let state = self.run.state.lock();
-        let progress = state
-            .machine
-            .as_ref()
-            .map(|it| Progress { counts: it.counts(), tasks: it.task_count() });
+        let progress =
+            state.machine().map(|it| Progress { counts: it.counts(), tasks: it.task_count() });
         progress.unwrap_or_default()
     }
 
@@ -110,7 +108,7 @@ impl Events {
     pub async fn next(&mut self) -> Option<Event> {
         if self.buffer.is_empty() {
             let fill = |state: &State| {
-                if let Some(machine) = &state.machine {
+                if let Some(machine) = state.machine() {
                     machine.events(&mut self.cursor, EVENT_BATCH, &mut self.buffer);
                 }
                 (!self.buffer.is_empty() || state.outcome.is_some()).then_some(())

@@ -89,10 +89,10 @@ pub(super) struct Finished {
 
 impl Finished {
     #[inline]
-    fn new(result: std::thread::Result<Computed>, began: Instant) -> Self {
+    fn new(result: std::thread::Result<Result<Output, String>>, began: Instant) -> Self {
         let at = Instant::now();
         let output = match result {
-            Ok(computed) => computed.map_err(|error| describe(&*error)),
+            Ok(computed) => computed,
             Err(panic) => Err(format!("it panicked: {}", panic_message(&*panic))),
         };
         Self { output, at, cost: at - began }
@@ -101,6 +101,12 @@ impl Finished {
     pub fn failed(reason: &str) -> Self {
         Self { output: Err(reason.into()), at: Instant::now(), cost: Duration::ZERO }
     }
+}
+
+/// Formatting an error runs its author's code, so this is called where panics are caught.
+#[inline]
+fn described(computed: Computed) -> Result<Output, String> {
+    computed.map_err(|error| describe(&*error))
 }
 
 /// An error and its causes, leaving out those that it quotes itself.
@@ -135,7 +141,8 @@ pub(super) fn start(inputs: Inputs, spare: &mut Option<Inputs>) -> Started {
     let began = Instant::now();
     let task = inputs.task();
     if let Compute::Plain(compute) = &task.compute {
-        let finished = Finished::new(catch_unwind(AssertUnwindSafe(|| compute(&inputs))), began);
+        let finished =
+            Finished::new(catch_unwind(AssertUnwindSafe(|| described(compute(&inputs)))), began);
         task.lane.observe(finished.cost);
         *spare = Some(inputs);
         return Started::Finished(finished);
@@ -145,7 +152,7 @@ pub(super) fn start(inputs: Inputs, spare: &mut Option<Inputs>) -> Started {
         let mut future = task.compute.start(inputs);
         // If it is pending, tokio polls it again with a real waker.
         match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(computed) => Ok(computed),
+            Poll::Ready(computed) => Ok(described(computed)),
             Poll::Pending => Err(future),
         }
     }));
@@ -164,7 +171,9 @@ pub(super) fn start(inputs: Inputs, spare: &mut Option<Inputs>) -> Started {
 impl Pending {
     async fn finish(mut self) -> Finished {
         let caught = poll_fn(|context| {
-            match catch_unwind(AssertUnwindSafe(|| self.future.as_mut().poll(context))) {
+            match catch_unwind(AssertUnwindSafe(|| {
+                self.future.as_mut().poll(context).map(described)
+            })) {
                 Ok(polled) => polled.map(Ok),
                 Err(panic) => Poll::Ready(Err(panic)),
             }

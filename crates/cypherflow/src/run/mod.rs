@@ -59,7 +59,9 @@ pub(crate) struct Run {
 #[derive(Default)]
 struct State {
     phase: Phase,
+    /// While tasks can still change. Then it moves to `settled`, to be read without the lock.
     machine: Option<Machine>,
+    settled: Option<Arc<Machine>>,
     ending: Option<Ending>,
     outcome: Option<Result<Outcome, Error>>,
     waves: wave::Waves,
@@ -78,6 +80,18 @@ enum Phase {
 }
 
 impl State {
+    fn machine(&self) -> Option<&Machine> {
+        self.machine.as_ref().or(self.settled.as_deref())
+    }
+
+    /// Takes what is needed to end the run, whose tasks have all ended.
+    fn settle(&mut self) -> Option<(Arc<Machine>, Ending)> {
+        let machine = Arc::clone(self.settled.insert(Arc::new(self.machine.take()?)));
+        let ending = self.ending.take()?;
+        ending.settle_claims(&machine);
+        Some((machine, ending))
+    }
+
     /// The machine, while `instance` waits to be reported on.
     #[inline]
     fn waiting(&mut self, instance: u32) -> Option<&mut Machine> {

@@ -1,6 +1,7 @@
 //! A task that has always been quick may be slow on its next input, while it holds the driver's
 //! thread. The watchdog notices within a few milliseconds, and starts a second driver that carries
-//! on with the rest of the submission until the first has its thread back.
+//! on with the rest of the submission until the first has its thread back. It also sees to it
+//! that computed tasks reach the ledger when their driver is not getting on with that.
 
 use std::{
     sync::{
@@ -63,7 +64,7 @@ impl Stalls {
 }
 
 impl Watchdog {
-    /// Called as a driver begins a call on its own thread.
+    /// Called as a driver begins a call on its own thread, and when a task is left to be recorded.
     #[inline]
     pub(super) fn watch(&self, shared: &Arc<Shared>) {
         if self.state.load(SeqCst) != CALLED && self.state.swap(CALLED, SeqCst) == ASLEEP {
@@ -107,7 +108,7 @@ impl Run {
     fn check_stall(self: &Arc<Self>) -> bool {
         let Some(mut state) = self.state.try_lock() else { return true };
         let mut news = Vec::new();
-        self.collect_recording(&mut state, &mut news);
+        let is_recording = self.record_leftovers(&mut state, &mut news);
         let (current, seen) = (state.stalls.current, state.stalls.seen);
         state.stalls.seen = current;
         let stalled = current.filter(|_| current == seen);
@@ -116,7 +117,7 @@ impl Run {
             state.stalls.relieved.push(instance);
             state.machine.iter().for_each(|machine| machine.task(instance).lane.observe(TICK));
         }
-        let is_busy = current.is_some() || state.waves.recording.is_some();
+        let is_busy = current.is_some() || is_recording;
         drop(state);
         flights::deliver(&self.shared, news);
         if stalled.is_some() {

@@ -70,20 +70,18 @@ pub(super) struct Waves {
     /// Computed tasks that are in no batch yet.
     pub unrecorded: Vec<Computation>,
     pub recording: Option<Recording>,
+    /// How many waves have been taken.
+    count: u64,
+    /// That count and how many were `missed`, when the watchdog last looked.
+    last_seen: Option<(u64, usize)>,
     key_bytes: Vec<u8>,
 }
 
 impl Run {
     /// Takes the next fireable tasks, ends those that are cached and leaves the rest in `missed`.
     /// Returns how many there were. What has been computed so far starts on its way to the ledger if
-    /// there is a batch of it, or nothing else to do, or if the driver is about to yield.
-    /// `looked_up` is how many tasks it has taken in this turn.
-    pub(super) fn next_wave(
-        &self,
-        state: &mut State,
-        looked_up: usize,
-        news: &mut Vec<News>,
-    ) -> usize {
+    /// there is a batch of it, or nothing else to do.
+    pub(super) fn next_wave(&self, state: &mut State, news: &mut Vec<News>) -> usize {
         let State { machine: Some(machine), waves, .. } = state else { return 0 };
         while waves.missed.len() < WAVE
             && let Some(instance) = machine.next_fireable()
@@ -91,20 +89,20 @@ impl Run {
             waves.missed.push((instance, Key([0; 16])));
         }
         let count = waves.missed.len();
-        // A driver that yields may not be polled again, so it keeps no computed task back.
-        let pauses = count == 0 || looked_up + count >= WAVE;
+        waves.count += 1;
         let computed = waves.unrecorded.len();
-        let is_due = computed > 0 && (pauses || computed >= WORTH_SPREADING);
+        let is_due = computed > 0 && (count == 0 || computed >= WORTH_SPREADING);
         let Waves { missed, unrecorded, key_bytes, .. } = waves;
         let mut gather = || is_due.then(|| machine.batch(unrecorded));
-        let batch = if let Some(pool) = pool_for(count) {
+        // With much to record, the other core has work enough.
+        let batch = if let Some(pool) = pool_for(count).filter(|_| computed < count / 2) {
             spread_keys(pool, machine, missed, gather)
         } else {
             machine.keys(missed, key_bytes);
             gather()
         };
         machine.sort_matches();
-        if pauses || batch.is_some() {
+        if count == 0 || batch.is_some() {
             self.await_recording(machine, waves, news);
         }
 
@@ -153,15 +151,14 @@ impl Run {
         }
     }
 
-    /// Closes the flights of a batch that another thread has recorded, in case the driver is not
-    /// being polled.
-    pub(super) fn collect_recording(&self, state: &mut State, news: &mut Vec<News>) {
-        let State { machine: Some(machine), waves, .. } = state else { return };
-        if let Some(Recording { tasks, done }) = &waves.recording
-            && let Ok(first) = done.try_recv()
-        {
-            self.close_flights(machine, tasks, first, news);
-            waves.recording = None;
+    /// Records what a driver that is asleep, stalled or not being polled has left. Returns whether
+    /// anything is still on its way to the ledger.
+    pub(super) fn record_leftovers(&self, state: &mut State, news: &mut Vec<News>) -> bool {
+        let Waves { count, missed, last_seen, .. } = &mut state.waves;
+        let place = (*count, missed.len());
+        if last_seen.replace(place) == Some(place) {
+            self.record_computed(state, news);
         }
+        state.waves.recording.is_some() || !state.waves.unrecorded.is_empty()
     }
 }

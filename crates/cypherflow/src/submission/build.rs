@@ -85,11 +85,15 @@ impl Site<'_> {
         Context { params, limits: self.shared.limits, cancel: Some(self.cancelled) }
     }
 
-    fn write(&self, query: &Query, params: &Params) -> Result<Written, Error> {
+    fn write(&self, query: &Query, searches: bool, params: &Params) -> Result<Written, Error> {
         let (own, reading) =
             (Own { graph: Draft::with_capacity(8, 8), copies: None }, Reading::default());
         let mut overlay = Overlay::new(own, self.shared, &reading);
+        if searches {
+            overlay.inner();
+        }
         let paused = query.start(&mut overlay, &self.context(params))?;
+        overlay.copy_matched()?;
         let Overlay { own: Own { graph: draft, copies }, has_created, .. } = overlay;
         reading.unset.lock().retain(|&(node, key)| draft.node_property(node, key).is_null());
         Ok(Written { draft, copies, has_created, returns: Returns::Cypher(paused, reading) })
@@ -132,10 +136,12 @@ impl Work {
                         why: why.to_string(),
                     }));
                 }
-                Program::Write(query) => (site.write(query, &params)?, params),
-                Program::AnswerOrCompute { write, computed, recall } => {
-                    pattern = Some((computed.clone(), recall.clone()));
-                    (site.write(write, &params)?, params)
+                Program::Write { query, searches } => {
+                    (site.write(query, *searches, &params)?, params)
+                }
+                Program::AnswerOrCompute { write, recall } => {
+                    pattern = Some(recall.clone());
+                    (site.write(write, false, &params)?, params)
                 }
             },
         };
@@ -144,13 +150,13 @@ impl Work {
         let machine = Machine::new(tasks, site.id, draft, copies, site.logged)?;
         let is_idle = has_created && !machine.has_eligible_task();
         let fallback = match pattern {
-            Some((computed, query)) if is_idle || !machine.is_well_formed(&computed) => {
+            Some(query) if is_idle || !machine.is_well_formed() => {
                 let why = machine.errors().into_iter().next();
-                let why =
-                    why.unwrap_or_else(|| "no task would compute a node of the pattern".into());
+                let why = why
+                    .unwrap_or_else(|| "tasks would not compute or read all of the pattern".into());
                 return Ok(Built::Recall(Recall { query, params, why }));
             }
-            pattern => pattern.map(|(_, recall)| recall),
+            pattern => pattern,
         };
         let labels = machine.written_labels().filter(|_| !is_idle);
         let claims = site.shared.kinds.claim_for_results(labels)?;
@@ -175,11 +181,9 @@ impl Ending {
         Some(Recall { query, params: std::mem::take(&mut self.params), why })
     }
 
-    /// Keeps the submission's labels for results, if it may have recorded any.
-    pub fn settle_claims(&mut self, machine: &Machine) {
-        if machine.counts().computed + machine.counts().cached > 0 {
-            self.claims.keep();
-        }
+    /// Keeps for results the labels of the nodes that the submission has recorded.
+    pub fn settle_claims(&self, machine: &Machine) {
+        self.claims.keep(machine.recorded_labels());
     }
 
     /// The rows of a settled submission, and why it failed.

@@ -1,120 +1,118 @@
-//! Bringing matched relationships into a submission's graph.
+//! Telling the overlay which relationships a submission matched.
 //!
-//! A write names the matched nodes that it uses, and the overlay copies those as it meets them. The
-//! relationships that were matched around such a node are copied too, so that a task's input can
-//! follow them. The overlay copies a relationship that is "changed" to what it is, so this adds a
-//! `SET r += {}` for each.
+//! A write names the matched nodes that it uses, and the overlay copies those as it meets them. It
+//! also copies the relationships that were matched around them, so that a task's input can follow
+//! those. It takes a relationship that is "changed" to what it is as matched. So this carries each
+//! matched relationship along with its rows, through whatever filters them, and adds a `SET r += {}`
+//! before the next write.
 
 use cypherflow_cypher::ast::{
-    self, Clause, ClauseKind, Expr, ExprKind, Name, NodePattern, SetItem,
-    visit::{self, Visitor},
+    self, Aggregate, Clause, ClauseKind, Expr, ExprKind, Name, Projection, ProjectionItem, SetItem,
 };
-use foldhash::{HashMap, HashSet};
-use petgraph::unionfind::UnionFind;
 
 use crate::syntax::{self, Namer};
 
-pub(super) fn copy_matched_relationships(query: &mut ast::Query) {
+/// Each `WITH` that merges rows wraps what it carries in a list. Beyond this depth, or beyond this many
+/// variables, they are marked before it, which keeps the statement's nesting and size in bounds.
+const MAX_DEPTH: usize = 8;
+const MAX_CARRIED: usize = 64;
+
+/// A variable that holds matched relationships, in lists nested `depth` deep.
+struct Matched {
+    variable: Name,
+    depth: usize,
+}
+
+pub(super) fn mark_matched_relationships(query: &mut ast::Query) {
+    let mut marker = Marker(Namer::new("copy"));
     for branch in &mut query.branches {
-        let mut namer = Namer::new("copy");
-        let wanted = wanted_rels(&mut branch.clauses, &mut namer);
-        if wanted.is_empty() {
-            continue;
-        }
-        // Each is a variable, and whether it holds a list.
-        let mut pending: Vec<(Name, bool)> = Vec::new();
-        for mut clause in std::mem::take(&mut branch.clauses) {
+        // The later clauses run after the tasks, and cannot give them anything.
+        let end = branch.clauses.iter().rposition(writes).map_or(0, |last| last + 1);
+        let later = branch.clauses.split_off(end);
+        marker.clauses(&mut branch.clauses, false);
+        branch.clauses.extend(later);
+    }
+}
+
+fn writes(clause: &Clause) -> bool {
+    match &clause.kind {
+        ClauseKind::Subquery { query, .. } => query.writes(),
+        kind => kind.is_update(),
+    }
+}
+
+struct Marker(Namer);
+
+impl Marker {
+    /// Returns what the clauses' `RETURN` carries out, if it `may_return` further columns.
+    fn clauses(&mut self, clauses: &mut Vec<Clause>, may_return: bool) -> Vec<Matched> {
+        let mut pending = Vec::<Matched>::new();
+        for mut clause in std::mem::take(clauses) {
+            let is_full =
+                pending.len() > MAX_CARRIED || pending.iter().any(|it| it.depth >= MAX_DEPTH);
+            let must_mark = match clause.kind {
+                ClauseKind::Return(_) => is_full || !may_return,
+                _ => is_full || writes(&clause),
+            };
+            if must_mark {
+                clauses.extend(pending.drain(..).map(|matched| self.mark(matched)));
+            }
             match &mut clause.kind {
                 ClauseKind::Match(matched) => {
-                    let rels = matched.paths.iter().flat_map(ast::Path::relationships);
-                    let named =
-                        rels.filter_map(|rel| Some((rel.variable.clone()?, rel.length.is_some())));
-                    pending.extend(named.filter(|(name, _)| wanted.contains(name.as_str())));
-                }
-                ClauseKind::With { projection, .. } if syntax::can_carry(projection) => {
-                    for (name, _) in &mut pending {
-                        *name = syntax::carry(projection, name.clone(), &mut namer);
+                    for hop in matched.paths.iter_mut().flat_map(|path| &mut path.hops) {
+                        let variable = self.0.name(&mut hop.relationship.variable);
+                        pending.push(Matched {
+                            variable,
+                            depth: hop.relationship.length.iter().count(),
+                        });
                     }
                 }
-                // After a WITH that merges rows, they could no longer be named.
-                kind if kind.is_update()
-                    || matches!(kind, ClauseKind::With { .. } | ClauseKind::Subquery { .. }) =>
-                {
-                    let touches =
-                        pending.drain(..).map(|(name, list)| touch(name, list, &mut namer));
-                    branch.clauses.extend(touches);
+                ClauseKind::With { projection, .. } | ClauseKind::Return(projection) => {
+                    self.carry(projection, &mut pending);
+                }
+                ClauseKind::Subquery { query, .. } => {
+                    // The branches of a UNION must return the same columns.
+                    let is_single = query.branches.len() == 1;
+                    for branch in &mut query.branches {
+                        pending.extend(self.clauses(&mut branch.clauses, is_single));
+                    }
                 }
                 _ => {}
             }
-            branch.clauses.push(clause);
+            clauses.push(clause);
+        }
+        let returns = matches!(clauses.last(), Some(Clause { kind: ClauseKind::Return(_), .. }));
+        if returns { pending } else { Vec::new() }
+    }
+
+    /// To merge rows with `DISTINCT` is to group them by every column, so either way `collect` keeps
+    /// the relationships of the rows that are merged.
+    fn carry(&mut self, projection: &mut Projection, pending: &mut [Matched]) {
+        let merges = !syntax::can_carry(projection);
+        for Matched { variable, depth } in pending {
+            if merges {
+                let arguments =
+                    vec![Expr::variable(std::mem::replace(variable, self.0.name(&mut None)))];
+                let all = ExprKind::Aggregate {
+                    function: Aggregate::Collect,
+                    distinct: false,
+                    arguments,
+                };
+                projection.items.push(ProjectionItem::aliased(all.into(), variable.clone()));
+                *depth += 1;
+            } else {
+                *variable = syntax::carry(projection, variable.clone(), &mut self.0);
+            }
         }
     }
-}
 
-fn touch(variable: Name, is_list: bool, namer: &mut Namer) -> Clause {
-    if is_list {
-        let each = namer.name(&mut None);
-        let body = vec![touch(each.clone(), false, namer)];
-        return ClauseKind::Foreach { variable: each, list: Expr::variable(variable), body }.into();
-    }
-    ClauseKind::Set(vec![SetItem::Extend { variable, value: ExprKind::Map(Vec::new()).into() }])
-        .into()
-}
-
-/// Names the matched elements, and returns the relationships that are connected, through what was
-/// matched, to a node that a write uses.
-fn wanted_rels(clauses: &mut [Clause], namer: &mut Namer) -> HashSet<String> {
-    let (mut numbers, mut groups) = (HashMap::<String, usize>::default(), UnionFind::new_empty());
-    let mut number = |name: &str, groups: &mut UnionFind<usize>| {
-        *numbers.entry(name.into()).or_insert_with(|| groups.new_set())
-    };
-    let (mut rels, mut used) = (Vec::new(), WrittenNodes::default());
-    for clause in clauses {
-        let mut joined = Vec::new();
-        match &mut clause.kind {
-            ClauseKind::Match(matched) => {
-                for path in matched.paths.iter_mut().filter(|path| !path.hops.is_empty()) {
-                    namer.name_all(path);
-                    for (left, rel, right) in syntax::steps(path) {
-                        let [left, rel, right] =
-                            [&left.variable, &rel.variable, &right.variable].map(syntax::text);
-                        joined.push((left, right));
-                        rels.push((rel.to_owned(), number(left, &mut groups)));
-                    }
-                }
-            }
-            ClauseKind::With { projection, .. } => {
-                let items = projection.items.iter();
-                joined.extend(
-                    items.filter_map(|item| Some((item.expr.as_variable()?.as_str(), item.name()))),
-                );
-            }
-            kind if kind.is_update() || matches!(kind, ClauseKind::Subquery { .. }) => {
-                used.clause(clause);
-                continue;
-            }
-            _ => {}
-        }
-        for (a, b) in joined {
-            let (a, b) = (number(a, &mut groups), number(b, &mut groups));
-            groups.union(a, b);
-        }
-    }
-    let used = used.0.iter().filter_map(|name| numbers.get(name));
-    let used: HashSet<_> = used.map(|&node| groups.find(node)).collect();
-    rels.into_iter()
-        .filter(|(_, node)| used.contains(&groups.find(*node)))
-        .map(|rel| rel.0)
-        .collect()
-}
-
-/// The variables of the nodes in the patterns of writes.
-#[derive(Default)]
-struct WrittenNodes(Vec<String>);
-
-impl<'a> Visitor<'a> for WrittenNodes {
-    fn node(&mut self, node: &'a NodePattern) {
-        self.0.extend(node.variable.as_ref().map(|name| name.text.clone()));
-        visit::walk_node(self, node);
+    fn mark(&mut self, Matched { variable, depth }: Matched) -> Clause {
+        let Some(depth) = depth.checked_sub(1) else {
+            let value = ExprKind::Map(Vec::new()).into();
+            return ClauseKind::Set(vec![SetItem::Extend { variable, value }]).into();
+        };
+        let each = self.0.name(&mut None);
+        let body = vec![self.mark(Matched { variable: each.clone(), depth })];
+        ClauseKind::Foreach { variable: each, list: Expr::variable(variable), body }.into()
     }
 }

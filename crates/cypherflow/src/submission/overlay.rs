@@ -3,7 +3,10 @@
 //! A node that is copied from Experience keeps its id, so a variable means the same node before and
 //! after a write has used it.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+};
 
 use cypherflow_graph::{
     Direction, Draft, Ends, GraphError, GraphRead, GraphWrite, Hop, IndexDefinition, NodeId,
@@ -115,7 +118,7 @@ impl<G: GraphRead> GraphRead for Own<G> {
 /// What outlives the writes, for the clauses that follow them.
 #[derive(Default)]
 pub(super) struct Reading {
-    /// Taken on first use: many submissions never look.
+    /// Taken before the writes if the statement searches, and otherwise only if it is ever asked for.
     experience: OnceLock<Experience>,
     /// The properties of its own nodes that the statement asked for while they were not set.
     pub unset: Mutex<HashSet<(NodeId, Symbol)>>,
@@ -127,15 +130,17 @@ pub(super) struct Overlay<'a, G> {
     reading: &'a Reading,
     /// Whether a write has added a node or relationship of its own.
     pub has_created: bool,
+    /// The relationships of Experience that the statement has matched.
+    matched: BTreeSet<RelId>,
 }
 
 impl<'a, G> Overlay<'a, G> {
     pub fn new(own: Own<G>, shared: &'a Shared, reading: &'a Reading) -> Self {
-        Self { own, shared, reading, has_created: false }
+        Self { own, shared, reading, has_created: false, matched: BTreeSet::new() }
     }
 
     /// Searches go to Experience alone.
-    fn inner(&self) -> &'a Experience {
+    pub fn inner(&self) -> &'a Experience {
         self.reading.experience.get_or_init(|| self.shared.experience(Versions::Current))
     }
 }
@@ -225,15 +230,41 @@ impl Overlay<'_, Draft> {
         Ok(number)
     }
 
-    fn copy_rel(&mut self, rel: RelId, properties: &Properties) -> Result<(), GraphError> {
-        if self.copies().rels.insert(rel) {
+    /// Copies the matched relationships that are connected, through each other, to a copied node. One
+    /// that the submission has written again between the same nodes is left out.
+    pub fn copy_matched(&mut self) -> Result<(), GraphError> {
+        let mut around = HashMap::<NodeId, Vec<(RelId, Ends)>>::default();
+        for rel in std::mem::take(&mut self.matched) {
             let ends = self.ends(rel).ok_or(GraphError::Deleted)?;
-            let (from, to) = (self.adopt(ends.from)?, self.adopt(ends.to)?);
-            let is_data = |(key, _): &_| rel.space() != RESULTS_SPACE || !KEYS.owns_on_rels(*key);
-            let data = properties.pairs().filter(is_data).collect();
-            let copy = self.own.graph.add_rel(from, ends.rel_type, to, data);
-            self.copies().rels.insert(RelId::new(Draft::SPACE, copy));
+            [ends.from, ends.to]
+                .into_iter()
+                .for_each(|node| around.entry(node).or_default().push((rel, ends)));
         }
+        if around.is_empty() {
+            return Ok(());
+        }
+        let own = (0..self.own.graph.rel_count()).map(|rel| RelId::new(Draft::SPACE, rel));
+        let written: HashSet<_> = own.filter_map(|rel| self.own.ends(rel)).collect();
+        // Copies are added as this goes, and are visited in their turn.
+        let mut node = 0;
+        while node < self.own.graph.node_count() {
+            let original = self.own.outward(NodeId::new(Draft::SPACE, node));
+            for (rel, ends) in around.remove(&original).unwrap_or_default() {
+                if !written.contains(&ends) && self.copies().rels.insert(rel) {
+                    self.copy_rel(rel, ends)?;
+                }
+            }
+            node += 1;
+        }
+        Ok(())
+    }
+
+    fn copy_rel(&mut self, rel: RelId, ends: Ends) -> Result<(), GraphError> {
+        let (from, to) = (self.adopt(ends.from)?, self.adopt(ends.to)?);
+        let is_data = |(key, _): &_| rel.space() != RESULTS_SPACE || !KEYS.owns_on_rels(*key);
+        let data = self.rel_properties(rel).pairs().filter(is_data).collect();
+        let copy = self.own.graph.add_rel(from, ends.rel_type, to, data);
+        self.copies().rels.insert(RelId::new(Draft::SPACE, copy));
         Ok(())
     }
 }
@@ -267,7 +298,8 @@ impl GraphWrite for Overlay<'_, Draft> {
             self.own.graph.set_properties_of(rel.index(), properties);
             Ok(())
         } else if properties == self.rel_properties(rel) {
-            self.copy_rel(rel, &properties)
+            self.matched.insert(rel);
+            Ok(())
         } else {
             read_only()
         }

@@ -36,12 +36,8 @@ struct Pattern {
     conditions: Vec<Expr>,
 }
 
-/// `CREATE`s of the pattern, then all its conditions as a filter, then its `RETURN`; and the numbers
-/// of the nodes that are not sources.
-pub(super) fn as_writes(
-    query: &ast::Query,
-    tasks: &TaskSet,
-) -> Result<(ast::Query, Vec<u32>), Why> {
+/// `CREATE`s of the pattern, then all its conditions as a filter, then its `RETURN`.
+pub(super) fn as_writes(query: &ast::Query, tasks: &TaskSet) -> Result<ast::Query, Why> {
     const OTHER_CLAUSES: Why = "only MATCH … RETURN, with no other clause, is computed";
     let [branch] = &*query.branches else { return Err(OTHER_CLAUSES) };
     let [matches @ .., last @ Clause { kind: ClauseKind::Return(_), .. }] = &*branch.clauses else {
@@ -54,7 +50,7 @@ pub(super) fn as_writes(
         };
         for mut path in paths.iter().cloned() {
             namer.name_all(&mut path);
-            pattern.add(path)?;
+            pattern.add(path, tasks)?;
         }
         pattern.conditions.extend(filter.clone());
     }
@@ -66,9 +62,9 @@ pub(super) fn as_writes(
     if searches.0 {
         return Err("it searches for further patterns");
     }
-    let (mut clauses, computed) = pattern.into_writes(tasks)?;
+    let mut clauses = pattern.into_writes(tasks)?;
     clauses.push(last.clone());
-    Ok((ast::Query::new(clauses), computed))
+    Ok(ast::Query::new(clauses))
 }
 
 struct SearchFinder(bool);
@@ -92,7 +88,7 @@ fn map(mut entries: Entries) -> Option<Box<Expr>> {
 
 impl Pattern {
     /// Takes the labels, properties and filters off the elements of `path`, and keeps what is left.
-    fn add(&mut self, mut path: Path) -> Result<(), Why> {
+    fn add(&mut self, mut path: Path, tasks: &TaskSet) -> Result<(), Why> {
         if path.shortest.is_some() || path.relationships().any(|rel| rel.length.is_some()) {
             return Err("the pattern's length is not fixed");
         }
@@ -120,7 +116,7 @@ impl Pattern {
             }
         }
         for (left, rel, right) in syntax::steps(&path) {
-            let target = match rel.direction {
+            let target = match tasks.flow(rel) {
                 Direction::Outgoing => right,
                 Direction::Incoming => left,
                 Direction::Either => return Err("a relationship's direction is not fixed"),
@@ -172,21 +168,27 @@ impl Pattern {
         found
     }
 
-    fn into_writes(mut self, tasks: &TaskSet) -> Result<(Vec<Clause>, Vec<u32>), Why> {
+    fn into_writes(mut self, tasks: &TaskSet) -> Result<Vec<Clause>, Why> {
         let (keys, mut equalities) = (&*KEYS, self.equalities());
         let symbol = |name: &Name| Symbol::new(name.as_str());
-        let (mut nodes, mut computed) = (Vec::new(), Vec::new());
-        for (number, name) in (0..).zip(&self.names) {
+        let mut nodes = Vec::new();
+        for name in &self.names {
             let Node { labels, mut inline, has_incoming } =
                 self.nodes.remove(&name.text).unwrap_or_default();
+            let own_tasks = || tasks.for_labels(labels.iter().map(symbol).collect::<Labels>());
+            let is_parameter = |(key, _): &(Name, Expr)| {
+                !own_tasks().any(|it| it.1.computed_keys.contains(&symbol(key)))
+            };
             if has_incoming {
-                let tasks = || tasks.for_labels(labels.iter().map(symbol).collect::<Labels>());
-                inline.retain(|(key, _)| {
-                    !tasks().any(|it| it.1.computed_keys.contains(&symbol(key)))
-                });
-                computed.push(number);
+                inline.retain(is_parameter);
             } else {
-                inline.extend(equalities.remove(&name.text).unwrap_or_default());
+                // A test of what a task would compute is written only if nothing else describes the node.
+                let (described, tested): (Vec<_>, _) =
+                    equalities.remove(&name.text).into_iter().flatten().partition(is_parameter);
+                inline.extend(described);
+                if inline.is_empty() {
+                    inline = tested;
+                }
             }
             inline.retain(|(key, _)| !keys.owns(symbol(key)));
             if inline.is_empty() && !has_incoming {
@@ -219,6 +221,6 @@ impl Pattern {
         };
         let paths = (!self.paths.is_empty()).then_some(ClauseKind::Create(self.paths));
         let clauses = [Some(ClauseKind::Create(nodes)), paths, Some(with)];
-        Ok((clauses.into_iter().flatten().map(Clause::from).collect(), computed))
+        Ok(clauses.into_iter().flatten().map(Clause::from).collect())
     }
 }

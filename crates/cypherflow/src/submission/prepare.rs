@@ -26,10 +26,10 @@ pub(super) struct Compiled {
 }
 
 pub(super) enum Program {
-    /// Its writes build the graph.
-    Write(Query),
-    /// `write` builds the graph of a `MATCH`, whose nodes `computed` each need a task.
-    AnswerOrCompute { write: Query, computed: Vec<u32>, recall: Query },
+    /// Its writes build the graph. `searches` says whether it looks into Experience.
+    Write { query: Query, searches: bool },
+    /// `write` builds the graph of a `MATCH`, and `recall` reads Experience if tasks do not fit that.
+    AnswerOrCompute { write: Query, recall: Query },
     /// It reads Experience, for this reason.
     Recall { query: Query, why: &'static str },
 }
@@ -74,24 +74,27 @@ impl Prepared {
 
         let (program, is_quick) = if query.writes() {
             survey.check_writes(mode)?;
-            copying::copy_matched_relationships(&mut query);
-            (Program::Write(compile(query)?), survey.is_quick())
+            if survey.searches {
+                recall::keep_derivations_apart(&mut query, tasks);
+                copying::mark_matched_relationships(&mut query);
+            }
+            (
+                Program::Write { query: compile(query)?, searches: survey.searches },
+                survey.is_quick(),
+            )
         } else {
             let written = match mode {
                 Mode::Run => pattern::as_writes(&query, tasks),
                 _ => Err("EXPLAIN and PROFILE describe reads"),
             };
-            recall::keep_derivations_apart(&mut query);
+            recall::keep_derivations_apart(&mut query, tasks);
             let recall = compile(query)?;
             match written {
                 Err(why) => (Program::Recall { query: recall, why }, false),
-                Ok((write, computed)) => {
+                Ok(write) => {
                     let mut survey = Survey::default();
                     survey.query(&write);
-                    (
-                        Program::AnswerOrCompute { write: compile(write)?, computed, recall },
-                        survey.is_quick(),
-                    )
+                    (Program::AnswerOrCompute { write: compile(write)?, recall }, survey.is_quick())
                 }
             }
         };
@@ -115,14 +118,14 @@ impl fmt::Debug for Prepared {
 struct Survey {
     creates: bool,
     deletes: bool,
-    /// Whether it searches or loops, and so may take any time.
-    is_unbounded: bool,
+    searches: bool,
+    loops: bool,
     size: usize,
 }
 
 impl Survey {
     fn is_quick(&self) -> bool {
-        !self.is_unbounded && self.size < 1000
+        !self.searches && !self.loops && self.size < 1000
     }
 
     fn check_writes(&self, mode: Mode) -> Result<(), Error> {
@@ -148,7 +151,8 @@ impl<'a> Visitor<'a> for Survey {
             | ClauseKind::Remove(_)
             | ClauseKind::With { .. }
             | ClauseKind::Return(_) => {}
-            _ => self.is_unbounded = true,
+            ClauseKind::Match(_) | ClauseKind::Call(_) => self.searches = true,
+            _ => self.loops = true,
         }
         visit::walk_clause(self, clause);
     }
@@ -160,14 +164,14 @@ impl<'a> Visitor<'a> for Survey {
 
     fn expr(&mut self, expr: &'a ast::Expr) {
         self.size += 1;
-        self.is_unbounded |= syntax::is_search(expr)
-            || matches!(
-                expr.kind,
-                ast::ExprKind::ListComprehension(_)
-                    | ast::ExprKind::Quantified { .. }
-                    | ast::ExprKind::Reduce(_)
-                    | ast::ExprKind::Function { function: ast::Function::Range, .. }
-            );
+        self.searches |= syntax::is_search(expr);
+        self.loops |= matches!(
+            expr.kind,
+            ast::ExprKind::ListComprehension(_)
+                | ast::ExprKind::Quantified { .. }
+                | ast::ExprKind::Reduce(_)
+                | ast::ExprKind::Function { function: ast::Function::Range, .. }
+        );
         visit::walk_expr(self, expr);
     }
 }

@@ -15,24 +15,28 @@ use foldhash::{HashMap, HashSet};
 use crate::{
     names::KEYS,
     syntax::{self, Namer},
+    task::TaskSet,
 };
 
-pub(super) fn keep_derivations_apart(query: &mut ast::Query) {
-    let mut arrivals = Arrivals::default();
+pub(super) fn keep_derivations_apart(query: &mut ast::Query, tasks: &TaskSet) {
+    let mut arrivals = Arrivals(HashMap::default(), tasks);
     arrivals.query(query);
-    Rewriter { arrivals: arrivals.0, scope: Scope::default(), namer: Namer::new("into") }
+    Rewriter { tasks, arrivals: arrivals.0, scope: Scope::default(), namer: Namer::new("into") }
         .query(query);
 }
 
 /// How many relationships the statement directs into each node variable. An alias may add any.
-#[derive(Default)]
-struct Arrivals(HashMap<String, usize>);
+struct Arrivals<'t>(HashMap<String, usize>, &'t TaskSet);
 
-impl<'a> visit::Visitor<'a> for Arrivals {
+impl<'a> visit::Visitor<'a> for Arrivals<'_> {
     fn path(&mut self, path: &'a Path) {
         for (left, rel, right) in syntax::steps(path) {
-            let target = if rel.direction == Direction::Incoming { left } else { right };
-            if let (Some(name), false) = (&target.variable, rel.direction == Direction::Either) {
+            let target = match self.1.flow(rel) {
+                Direction::Incoming => left,
+                Direction::Outgoing => right,
+                Direction::Either => continue,
+            };
+            if let Some(name) = &target.variable {
                 *self.0.entry(name.text.clone()).or_default() += 1;
             }
         }
@@ -40,7 +44,7 @@ impl<'a> visit::Visitor<'a> for Arrivals {
     }
 
     fn clause(&mut self, clause: &'a Clause) {
-        if let ClauseKind::With { projection, .. } = &clause.kind {
+        if let ClauseKind::With { projection, .. } | ClauseKind::Return(projection) = &clause.kind {
             for item in &projection.items {
                 if let Some(name) =
                     item.expr.as_variable().filter(|name| name.as_str() != item.name())
@@ -82,13 +86,14 @@ impl Arrival {
 /// For each node variable, the relationships that a further one must agree with.
 type Scope = HashMap<String, Vec<Arrival>>;
 
-struct Rewriter {
+struct Rewriter<'t> {
+    tasks: &'t TaskSet,
     arrivals: HashMap<String, usize>,
     scope: Scope,
     namer: Namer,
 }
 
-impl Rewriter {
+impl Rewriter<'_> {
     /// Adds the relationships of `path` to the scope, and the conditions on them to `filter`.
     fn constrain(&mut self, path: &mut Path, optional: bool, filter: &mut Vec<Expr>) {
         let names: Vec<_> = path.nodes().map(|node| node.variable.clone()).collect();
@@ -98,7 +103,9 @@ impl Rewriter {
                 (at, Direction::Incoming, Function::Head),
             ];
             let arrives = |&(hop, direction, _): &(usize, _, _)| {
-                path.hops.get(hop).is_some_and(|hop| hop.relationship.direction == direction)
+                path.hops
+                    .get(hop)
+                    .is_some_and(|hop| self.tasks.flow(&hop.relationship) == direction)
             };
             let sides: Vec<_> = sides.into_iter().filter(arrives).collect();
             let count = name.as_ref().and_then(|name| self.arrivals.get(&name.text)).copied();
@@ -169,6 +176,7 @@ impl Rewriter {
                 scope.values().flatten().map(|it| it.variable.clone()).collect();
             names.extend(carried);
         }
+        let (is_single, mut returned) = (query.branches.len() == 1, Scope::default());
         for branch in &mut query.branches {
             let has_with = matches!(
                 branch.clauses.first(),
@@ -176,9 +184,45 @@ impl Rewriter {
             );
             let sees = has_with || *imports != Imports::LeadingWith;
             self.nested(if sees { scope.clone() } else { Scope::default() }, |this| {
-                this.branch(&mut branch.clauses)
+                this.branch(&mut branch.clauses);
+                if let Some(Clause { kind: ClauseKind::Return(projection), .. }) =
+                    branch.clauses.last_mut()
+                    && is_single
+                {
+                    // What was imported is still known outside, and cannot be returned again.
+                    this.scope.retain(|node, _| !scope.contains_key(node));
+                    this.project(projection);
+                    returned = std::mem::take(&mut this.scope);
+                }
             });
         }
+        self.scope.extend(returned);
+    }
+
+    /// An item that aggregates can name only what it groups by, so it is constrained within itself.
+    fn items(&mut self, projection: &mut Projection) {
+        for item in &mut projection.items {
+            match item.expr.has_aggregate() {
+                true => self.nested(Scope::default(), |this| this.expr(&mut item.expr)),
+                false => self.expr(&mut item.expr),
+            }
+        }
+    }
+
+    /// Constrains bare patterns that must all match. They cannot name their relationships, but the
+    /// subquery that they stand for can. Returns that, if there is anything to constrain.
+    fn exists(&mut self, paths: impl Iterator<Item = Path>) -> Option<ExprKind> {
+        let (mut clauses, mut is_constrained) = (Vec::new(), false);
+        self.nested(self.scope.clone(), |this| {
+            for path in paths {
+                let (mut paths, mut filter) = (vec![path], None);
+                this.constrain_all(&mut paths, false, &mut filter);
+                is_constrained |= filter.is_some();
+                clauses.push(ClauseKind::Match(Match { optional: false, paths, filter }).into());
+            }
+        });
+        let query = Box::new(ast::Query::new(clauses));
+        is_constrained.then_some(ExprKind::Subquery { kind: SubqueryKind::Exists, query })
     }
 
     fn nested(&mut self, scope: Scope, rewrite: impl FnOnce(&mut Self)) {
@@ -188,7 +232,7 @@ impl Rewriter {
     }
 }
 
-impl Visitor for Rewriter {
+impl Visitor for Rewriter<'_> {
     fn query(&mut self, query: &mut ast::Query) {
         for branch in &mut query.branches {
             self.nested(self.scope.clone(), |this| this.branch(&mut branch.clauses));
@@ -202,12 +246,12 @@ impl Visitor for Rewriter {
                 filter.iter_mut().for_each(|filter| self.expr(filter));
             }
             ClauseKind::With { projection, filter } => {
-                projection.items.iter_mut().for_each(|item| self.expr(&mut item.expr));
+                self.items(projection);
                 self.project(projection);
                 filter.iter_mut().for_each(|filter| self.expr(filter));
             }
             ClauseKind::Return(projection) => {
-                projection.items.iter_mut().for_each(|item| self.expr(&mut item.expr));
+                self.items(projection);
             }
             ClauseKind::Subquery { imports, query } => self.subquery(imports, query),
             _ => visit_mut::walk_clause(self, clause),
@@ -216,17 +260,23 @@ impl Visitor for Rewriter {
 
     fn expr(&mut self, expr: &mut Expr) {
         match &mut expr.kind {
-            // A bare pattern cannot name its relationships, but the subquery that it stands for can.
             ExprKind::Pattern(path) => {
-                let (mut paths, mut filter) = (vec![Path::clone(path)], None);
-                self.nested(self.scope.clone(), |this| {
-                    this.constrain_all(&mut paths, false, &mut filter)
-                });
-                if filter.is_some() {
-                    let clause = ClauseKind::Match(Match { optional: false, paths, filter }).into();
-                    let query = Box::new(ast::Query::new(vec![clause]));
-                    expr.kind = ExprKind::Subquery { kind: SubqueryKind::Exists, query };
+                if let Some(exists) = self.exists([Path::clone(path)].into_iter()) {
+                    expr.kind = exists;
                 }
+            }
+            ExprKind::Logical { op: LogicalOp::And, operands } => {
+                let as_path = |it: &Expr| {
+                    if let ExprKind::Pattern(path) = &it.kind {
+                        Some(Path::clone(path))
+                    } else {
+                        None
+                    }
+                };
+                let paths: Vec<_> = operands.iter().filter_map(as_path).collect();
+                let together = if paths.len() > 1 { self.exists(paths.into_iter()) } else { None };
+                operands.iter_mut().for_each(|operand| self.expr(operand));
+                operands.extend(together.map(Expr::from));
             }
             ExprKind::PatternComprehension(list) => self.nested(self.scope.clone(), |this| {
                 this.constrain_all(std::slice::from_mut(&mut list.path), false, &mut list.filter);

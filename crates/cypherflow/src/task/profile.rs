@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use cypherflow_cypher::ast;
 use cypherflow_graph::{Direction, Draft, Labels, Symbol};
 use dashmap::DashMap;
 use foldhash::{HashMap, HashSet, fast::RandomState};
@@ -120,6 +121,25 @@ impl TaskSet {
             self.profiles.insert(signature, Arc::clone(&profile));
         }
         profile
+    }
+
+    /// The way in which `rel` leads to the node that is computed from it. That is the way it points,
+    /// unless tasks read its type only as leaving their output node.
+    pub fn flow(&self, rel: &ast::RelationshipPattern) -> ast::Direction {
+        let rel_type =
+            rel.types.as_ref().and_then(|types| Symbol::existing(types.as_label()?.as_str()));
+        let leaves =
+            |it| self.outgoing_bits.contains_key(&it) && !self.incoming_bits.contains_key(&it);
+        match (rel.direction, rel_type.is_some_and(leaves)) {
+            (ast::Direction::Outgoing, true) => ast::Direction::Incoming,
+            (ast::Direction::Incoming, true) => ast::Direction::Outgoing,
+            (direction, _) => direction,
+        }
+    }
+
+    /// Whether some task needs a relationship of this type into its output node.
+    pub fn is_input_type(&self, rel_type: Symbol) -> bool {
+        self.incoming_bits.contains_key(&rel_type)
     }
 
     /// The tasks whose output labels are all among `labels`, with their numbers.

@@ -74,6 +74,14 @@ async fn other_reads_are_answered_from_experience() {
             "null",
         ),
         ("RETURN 1 + 1", "2"),
+        (
+            "MATCH (c:Customer {id: 1}), (:Number {value: 2})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4}) RETURN c",
+            "",
+        ),
+        (
+            "MATCH ()-[:AUGEND]->(s) RETURN s, count(*) + size([(b)-[:ADDEND]->(s) | b])",
+            "(:Number {value: 6}), 2",
+        ),
     ];
     for (text, expected) in reads {
         assert_eq!(recalled(&engine, text).await, expected, "{text}");
@@ -116,6 +124,8 @@ async fn a_read_never_pairs_the_inputs_of_two_computations() {
         "MATCH (a)-[:AUGEND]->(s) UNWIND [(x)-[:ADDEND]->(s) | x] AS b",
         "MATCH (a)-[:AUGEND]->(s) CALL (s) { MATCH (b)-[:ADDEND]->(s) RETURN b }",
         "MATCH (a)-[r:AUGEND]->(s) CALL (s) { MATCH (b)-[r:ADDEND]->(s) RETURN b }",
+        "CALL () { MATCH (a)-[:AUGEND]->(s) RETURN a, s AS t } MATCH (b)-[:ADDEND]->(t)",
+        "MATCH (a), (b), (s) WHERE (a)-[:AUGEND]->(s) AND a <> b AND (b)-[:ADDEND]->(s)",
         "MATCH (a)-[:AUGEND]->(s) CALL (*) { MATCH (b)-[:ADDEND]->(s) RETURN b }",
         "MATCH (a)-[:AUGEND]->(s) CALL { WITH s MATCH (b)-[:ADDEND]->(s) RETURN b }",
     ];
@@ -154,4 +164,80 @@ async fn submissions_see_current_versions_only() {
     assert_eq!(answer(&engine, copy).await, "");
     drop(engine);
     assert_eq!(recalled(&open("1"), nodes).await, "1; 2; 3");
+}
+
+/// Squares the `of` that is written on its node, or in version 1 wrongly doubles it.
+fn square(version: &'static str) -> cypherflow::AnyTask {
+    let spec = Spec::new("Square", "(s:Square)", "s.value IS NOT NULL")
+        .input("own", "(s)")
+        .version(version);
+    spec.compute(move |inputs| {
+        let of: i64 = inputs.get("s", "of")?;
+        Ok([("value", of * if version == "1" { 2 } else { of })])
+    })
+}
+
+fn copy() -> cypherflow::AnyTask {
+    unary("Copy").compute(|inputs| Ok([("value", inputs.get::<i64>("a", "value")?)]))
+}
+
+#[tokio::test]
+async fn an_outdated_result_is_hidden_even_if_a_current_task_read_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = |version| {
+        Engine::builder()
+            .tasks([square(version), copy()])
+            .data_folder(folder.path())
+            .build()
+            .unwrap()
+    };
+    answer(&open("1"), "CREATE (:Square {of: 3})-[:IN]->(:Copy), (:Square {of: 4})").await;
+    let (all, inputs) = ("MATCH (s:Square) RETURN s.value", "MATCH (:Copy)<--(s) RETURN s.value");
+    assert_eq!(recalled(&open("2"), all).await, "");
+    assert_eq!(recalled(&open("2"), inputs).await, "");
+    // Written in full, the same node is a given, and so is no longer outdated.
+    answer(&open("2"), "CREATE (:Square {of: 4, value: 8})-[:IN]->(:Copy)").await;
+    assert_eq!(recalled(&open("2"), all).await, "8");
+    assert_eq!(recalled(&open("2"), inputs).await, "8");
+}
+
+#[tokio::test]
+async fn a_test_of_a_computed_property_is_not_written_onto_a_source() {
+    let engine = engine([square("2"), copy()]);
+    for start in [
+        "MATCH (s:Square {of: 5})-[:IN]->(c:Copy) WHERE",
+        "MATCH (s:Square)-[:IN]->(c:Copy) WHERE s.of = 5 AND",
+    ] {
+        assert_eq!(answer(&engine, format!("{start} s.value = 10 RETURN c.value")).await, "");
+        assert_eq!(answer(&engine, format!("{start} s.value = 25 RETURN c.value")).await, "25");
+    }
+    assert_eq!(query(&engine, "MATCH (s:Square) RETURN s.value"), "25");
+}
+
+#[tokio::test]
+async fn inputs_that_are_long_or_point_outwards_are_computed_too() {
+    let add = |spec: Spec| {
+        spec.compute(|it| Ok([("value", it.get::<i64>("a", "n")? + it.get::<i64>("b", "n")?)]))
+    };
+    let spec = |name: &str| Spec::new(name, format!("(out:{name})"), "out.value IS NOT NULL");
+    let engine = engine([
+        add(spec("Long").input("both", "(a)-[r:VIA]->(b)-[s:IN]->(out)")),
+        add(spec("Out")
+            .input("left", "(out)-[r:LEFT]->(a)")
+            .input("right", "(out)-[s:RIGHT]->(b)")),
+    ]);
+    for (a, b) in [(1, 4), (2, 3), (1, 3)] {
+        let (left, right) = (format!("(:N {{n: {a}}})"), format!("(:N {{n: {b}}})"));
+        for pattern in [
+            format!("{left}-[:VIA]->{right}-[:IN]->(o:Long)"),
+            format!("{left}<-[:LEFT]-(o:Out)-[:RIGHT]->{right}"),
+        ] {
+            assert_eq!(
+                answer(&engine, format!("MATCH {pattern} RETURN o.value")).await,
+                (a + b).to_string()
+            );
+        }
+    }
+    let pairs = "MATCH (a)<-[:LEFT]-(:Out {value: 5})-[:RIGHT]->(b) RETURN a.n, b.n ORDER BY a.n";
+    assert_eq!(recalled(&engine, pairs).await, "1, 4; 2, 3");
 }

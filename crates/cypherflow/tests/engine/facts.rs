@@ -57,6 +57,11 @@ async fn matched_relationships_come_along_whatever_the_form() {
         "MATCH (o:order)-[*1..2]->() MERGE",
         "MATCH (x:order)-[:ITEM]->() WITH x AS o MERGE",
         "MATCH (o:order)-[:ITEM]->() WITH DISTINCT o CREATE",
+        "MATCH (x:order)-[:ITEM]->() WITH collect(DISTINCT x) AS all UNWIND all AS o CREATE",
+        "MATCH (x:order)-[*]->() WITH DISTINCT x WITH head(collect(x)) AS o CREATE",
+        "CALL () { MATCH (o:order)-[:ITEM]->(s) RETURN o, s } MERGE",
+        "CALL () { MATCH (o:order)-[:ITEM]->({price: 3}) RETURN o UNION MATCH (o:order)-[:ITEM]->({price: 10}) RETURN o } MERGE",
+        "MATCH (o:order)-[r:ITEM]->(s) MERGE (o)-[:ITEM {quantity: r.quantity}]->(s) MERGE",
         "MATCH (o:order)-[:ITEM]->(s) WITH o, count(s) AS lines WHERE lines > 1 CREATE",
     ];
     for start in starts {
@@ -188,4 +193,53 @@ async fn statements_stop_at_their_limits_or_when_cancelled() {
         handle.cancel();
         assert_eq!(soon(handle.wait()).await.unwrap().status(), cypherflow::Status::Cancelled);
     }
+}
+
+#[tokio::test]
+async fn only_relationships_in_rows_that_reach_a_write_come_along() {
+    let (engine, _) = shop();
+    let (matched, priced) = ("MATCH (o:order)-[:ITEM]->(s)", "MERGE (o)-[:PRICED_AS]->(t:Total)");
+    let statements = [
+        (format!("{matched} WHERE s.price > 5 {priced} RETURN t.value"), "10"),
+        (format!("{matched} WITH DISTINCT o, s WHERE s.price > 5 {priced} RETURN t.value"), "10"),
+        (
+            format!(
+                "{matched} WITH DISTINCT o, s ORDER BY s.price LIMIT 1 {priced} RETURN t.value"
+            ),
+            "6",
+        ),
+        (format!("CALL () {{ {matched} {priced} RETURN t }} RETURN DISTINCT t.value"), "16"),
+        (
+            format!(
+                "{matched} {priced} WITH DISTINCT o, t.value AS v {matched} WITH v, count(s) AS n RETURN v, n"
+            ),
+            "16, 2",
+        ),
+    ];
+    for (text, expected) in statements {
+        assert_eq!(answer(&engine, &text).await, expected, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_relationship_may_have_its_own_version() {
+    let engine =
+        engine(
+            [unary("Out").compute(|inputs| Ok([("value", inputs.get::<i64>("r", "version")?)]))],
+        );
+    let text =
+        "CREATE (:Given {x: 1})-[r:IN {version: 7}]->(o:Out) RETURN o.value, r.version, r.task";
+    assert_eq!(answer(&engine, text).await, "7, 7, 'Out'");
+    assert_eq!(query(&engine, "MATCH ()-[r]->() RETURN r.version, r._version"), "'1', 7");
+}
+
+#[tokio::test]
+async fn a_label_that_was_never_recorded_stays_free() {
+    let (engine, _) = calculator();
+    answer(
+        &engine,
+        "CREATE (:Customer {id: 1}), (a:Number {value: 1})-[:AUGEND]->(:Number)<-[:ADDEND]-(a)",
+    )
+    .await;
+    assert_eq!(query(&engine, "CREATE (c:Customer {id: 2}) RETURN c.id"), "2");
 }

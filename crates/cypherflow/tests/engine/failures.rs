@@ -154,3 +154,23 @@ async fn errors_are_capped_and_large_nodes_are_cut_short() {
     assert_eq!(outcome.errors()[100], "and 50 more nodes failed");
     assert!(outcome.errors().iter().all(|error| error.len() < 200));
 }
+
+#[tokio::test]
+async fn a_misspelt_label_fails_even_on_a_node_with_properties() {
+    let text = "CREATE (a:Number {value: 2})-[:AUGEND]->(s:Numbr {name: 'x'})<-[:ADDEND]-(a),
+                       (a)-[:AUGEND]->(:Number)<-[:ADDEND]-(a) RETURN s.value";
+    assert_mentions(&failure(&calculator().0, text).await, &["(:Numbr", "(out:Number)"]);
+}
+
+#[tokio::test]
+async fn a_panic_in_an_error_message_is_caught() {
+    #[derive(Debug)]
+    struct Unprintable;
+    impl std::fmt::Display for Unprintable {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            panic!("while printing")
+        }
+    }
+    impl std::error::Error for Unprintable {}
+    assert_mentions(&abort_of(|_| Err(Unprintable.into())).await, &["panicked: while printing"]);
+}

@@ -114,3 +114,30 @@ async fn hundreds_of_tasks_on_one_label() {
         assert_eq!((outcome.value::<i64>().unwrap(), outcome.counts().not_eligible), (n, 299));
     }
 }
+
+#[tokio::test]
+async fn many_inputs_through_one_hub() {
+    let spec = Spec::new("Use", "(out:Use)", "out.value IS NOT NULL")
+        .input("setting", "(c)-[r:SETS]->(hub)-[s:IN]->(out)");
+    let engine =
+        engine([spec.version("1").compute(|inputs| Ok([("value", inputs.get::<i64>("c", "k")?)]))]);
+    let text = format!(
+        "CREATE (:Conf {{k: 1}})-[:SETS]->(hub:Hub {{name: 'h'}}) WITH hub UNWIND range(1, {SIZE}) AS n
+         CREATE (:Part {{n: n}})-[:PART]->(hub)-[:IN]->(u:Use) RETURN sum(u.value)"
+    );
+    assert_eq!(answer(&engine, text).await, SIZE.to_string());
+}
+
+#[tokio::test]
+async fn a_large_submission_that_is_not_polled_holds_nobody_up() {
+    let (engine, runs) = calculator();
+    let mut neglected = Box::pin(engine.run(chain("AUGEND", "ADDEND", 1)));
+    while runs.get() < 10_000 {
+        let _ = tokio::time::timeout(std::time::Duration::ZERO, &mut neglected).await;
+        tokio::task::yield_now().await;
+    }
+    let last = runs.get() as i64;
+    assert_eq!(answer(&engine, sum(last - 1, 1)).await, last.to_string());
+    assert_eq!(neglected.await.unwrap().value::<i64>().unwrap(), SIZE);
+    assert_eq!(runs.get(), SIZE as usize);
+}

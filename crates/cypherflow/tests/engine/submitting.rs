@@ -62,7 +62,10 @@ async fn bad_input_is_an_error_and_leaves_no_history() {
         ("CREATE (:Number {taskId: 1})", "`taskId`"),
         ("CREATE (n:Number) SET n.graphId = 'x'", "`graphId`"),
         ("CREATE (:A {x: 1})-[:R {derivation: 1}]->(:B)", "`derivation`"),
-        ("CREATE (:A {x: 1})-[:R {version: 1}]->(:B)", "`version`"),
+        (
+            "CREATE (a:Snapshot:Number {value: 1})-[:AUGEND]->(:Number)<-[:ADDEND]-(a)",
+            "copies of facts",
+        ),
         ("MATCH (n) SET n.x = 1", "`query`"),
         ("MATCH (n) DETACH DELETE n", "`query`"),
         ("CREATE INDEX FOR (n:A) ON (n.x)", "`query`"),
@@ -157,4 +160,38 @@ async fn an_outcome_serializes_as_documented() {
         serde_json::to_string(&odd).unwrap(),
         r#"{"columns":["x"],"rows":[[["NaN","-Infinity"]]]}"#
     );
+}
+
+#[tokio::test]
+async fn a_match_before_writes_never_pairs_two_computations() {
+    let (engine, _) = calculator();
+    answer(&engine, sum(1, 4)).await;
+    answer(&engine, sum(2, 3)).await;
+    let text = "MATCH (:Number {value: 1})-[:AUGEND]->(s)<-[:ADDEND]-(b)
+                CREATE (s)-[:MINUEND]->(d:Number)<-[:SUBTRAHEND]-(b) RETURN d.value";
+    assert_eq!(answer(&engine, text).await, "1");
+}
+
+#[tokio::test]
+async fn the_snapshot_is_from_before_the_tasks_ran() {
+    let text = "CREATE (a:Number {value: 1})-[:AUGEND]->(s:Number)<-[:ADDEND]-(a)
+                WITH s MATCH (known:Number) RETURN count(known)";
+    let (engine, _) = calculator();
+    assert_eq!(answer(&engine, text).await, "0");
+    assert_eq!(answer(&engine, text).await, "2");
+}
+
+#[tokio::test]
+async fn a_long_return_holds_no_lock() {
+    let (engine, _) = calculator();
+    let text = "CREATE (a:Number {value: 1})-[:AUGEND]->(s:Number)<-[:ADDEND]-(a) WITH s
+                UNWIND range(1, 1000000) AS x UNWIND range(1, 1000000) AS y RETURN max(x + y + s.value)";
+    let handle = engine.submit(text).unwrap();
+    until(|| handle.progress().counts.computed == 1).await;
+    for _ in 0..20 {
+        tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        assert_eq!(history(&engine, "MATCH (s:Submission) RETURN s.status"), "'Running'");
+    }
+    handle.cancel();
+    assert_eq!(soon(handle.wait()).await.unwrap().status(), cypherflow::Status::Cancelled);
 }
