@@ -6,17 +6,20 @@
 //! the answers behind it were right; otherwise the table says what went wrong. All Rust contenders
 //! share this binary, its build profile and the system's allocator.
 //!
-//! [`dataflow`] describes the workloads. To profile one pair, start its child yourself:
+//! [`dataflow`] and [`cypher`] describe the workloads. To profile a pair, start its child yourself:
 //!
 //! ```sh
 //! perf record -g bench/target/release/bench one tree cypherflow --scale 0.5
 //! ```
 
+mod addition;
+mod cypher;
 mod dataflow;
 mod machine;
 mod memory;
 mod process;
 mod rounds;
+mod runtime;
 mod setup;
 mod statistics;
 mod table;
@@ -60,6 +63,7 @@ struct Cli {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Half {
     Dataflow,
+    Cypher,
     All,
 }
 
@@ -96,6 +100,8 @@ enum Command {
     Fill { folder: PathBuf, size: usize, seed: u64 },
 }
 
+type Report = fn(&[Measured]) -> String;
+
 fn main() -> Result<ExitCode> {
     let cli = Cli::parse();
     match &cli.command {
@@ -127,7 +133,7 @@ fn main() -> Result<ExitCode> {
 }
 
 fn workloads() -> impl Iterator<Item = Workload> {
-    dataflow::workloads().into_iter()
+    dataflow::workloads().into_iter().chain(cypher::workloads())
 }
 
 /// Prints the tables. Fails if one of Cypherflow's own figures could not be measured.
@@ -138,7 +144,8 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
     };
     cli.check_names()?;
     let dataflow = choose(Half::Dataflow, dataflow::workloads());
-    let entries = || dataflow.iter().flat_map(|workload| &workload.entries);
+    let cypher = choose(Half::Cypher, cypher::workloads());
+    let entries = || dataflow.iter().chain(&cypher).flat_map(|workload| &workload.entries);
     ensure!(entries().next().is_some(), "these options leave nothing to run; see `list`");
 
     let needs = |need| entries().any(|entry| entry.need == Some(need));
@@ -146,9 +153,13 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
     let missing = setup::provide(with_python, needs(Need::Calculator));
     println!("{}", machine::describe(cli.settings.scale, cli.repeats, with_python));
 
-    let measured = rounds::run(&dataflow, cli.repeats, &cli.settings, &missing)?;
-    println!("{}", dataflow::report(&measured));
-    let failed = measured.iter().any(Measured::has_failure_of_ours);
+    let mut failed = false;
+    let halves: [(_, Report); 2] = [(dataflow, dataflow::report), (cypher, cypher::report)];
+    for (workloads, report) in halves.iter().filter(|(workloads, _)| !workloads.is_empty()) {
+        let measured = rounds::run(workloads, cli.repeats, &cli.settings, &missing)?;
+        println!("{}", report(&measured));
+        failed |= measured.iter().any(Measured::has_failure_of_ours);
+    }
     Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 

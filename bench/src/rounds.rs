@@ -28,7 +28,7 @@ pub struct Measured<'a> {
 impl Measured<'_> {
     /// A figure over all repeats. One failure spoils it.
     pub fn figure(&self, key: &str) -> Result<Spread, String> {
-        let read = |sample: &Sample| sample.get(key).cloned().unwrap_or(Err("not reported".into()));
+        let read = |sample: &Sample| sample.get(key).cloned().unwrap_or(Err("n/a".into()));
         self.samples.as_ref()?.iter().map(read).collect::<Result<_, _>>().map(Spread::of)
     }
 

@@ -5,13 +5,10 @@ use std::{fs, path::Path, process::Command, time::Instant};
 use anyhow::Result;
 use tokio::task::JoinSet;
 
-use super::{
-    circuit::Circuit,
-    contenders::{RUNTIME, cypherflow::Cypherflow},
-    measure,
-};
+use super::{circuit::Circuit, contenders::cypherflow::Cypherflow, measure};
 use crate::{
     process,
+    runtime::RUNTIME,
     workload::{Job, Sample, sample},
 };
 

@@ -7,9 +7,12 @@ use cypherflow::{Engine, Input, Labels, Spec, Subgraph, Symbol};
 
 use super::{
     circuit::{Tally, distinct_integers},
-    contenders::{RUNTIME, cypherflow::tally},
+    contenders::cypherflow::tally,
 };
-use crate::workload::{Job, Sample, sample};
+use crate::{
+    runtime::RUNTIME,
+    workload::{Job, Sample, sample},
+};
 
 /// `size` parts into one `many` input.
 pub fn measure(job: &Job) -> Result<Sample> {

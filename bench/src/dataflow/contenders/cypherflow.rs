@@ -4,12 +4,15 @@ use std::{fmt::Write, path::Path};
 
 use anyhow::{Context, Result};
 use cypherflow::{
-    AnyTask, Engine, Input, Inputs, Labels, Outcome, Output, Prepared, Spec, Subgraph, Submission,
-    Symbol, Task, TaskError, async_trait,
+    AnyTask, Engine, Inputs, Labels, Outcome, Output, Prepared, Spec, Subgraph, Submission, Symbol,
+    Task, TaskError, async_trait,
 };
 
 use super::{Contender, Timed, time_each};
-use crate::dataflow::circuit::{Circuit, Tally, Work, burn};
+use crate::{
+    addition::{add, addition, binary},
+    dataflow::circuit::{Circuit, Tally, Work, burn},
+};
 
 /// How many other tasks a crowded engine has for the label `Number`.
 const CROWD: usize = 200;
@@ -107,26 +110,6 @@ pub fn tally(outcome: &Outcome) -> Result<Tally> {
     Ok(Tally { answer, computed: counts.computed, cached: counts.cached })
 }
 
-pub fn addition() -> Spec {
-    binary("Addition", "AUGEND", "ADDEND")
-}
-
-fn binary(name: &str, left: &str, right: &str) -> Spec {
-    let operand = |node, rel, rel_type| {
-        Input::one(format!("({node}:Number)-[{rel}:{rel_type}]->(sum)"))
-            .fireable_when(format!("{node}.value IS NOT NULL"))
-    };
-    Spec::new(name, "(sum:Number)", "sum.value IS NOT NULL")
-        .input("left", operand("a", "r", left))
-        .input("right", operand("b", "s", right))
-        .version("1")
-}
-
-fn add(inputs: &Inputs) -> Result<Output, TaskError> {
-    let (a, b): (i64, i64) = (inputs.get("a", "value")?, inputs.get("b", "value")?);
-    Ok([("value", a.checked_add(b).ok_or("overflow")?)].into())
-}
-
 struct Addition;
 
 #[async_trait]
@@ -140,7 +123,7 @@ impl Task for Addition {
     }
 }
 
-pub fn subgraph(circuit: &Circuit) -> Subgraph {
+fn subgraph(circuit: &Circuit) -> Subgraph {
     let number = Labels::from("Number");
     let [value, augend, addend] = ["value", "AUGEND", "ADDEND"].map(Symbol::from);
     let mut graph = Subgraph::with_capacity(circuit.nodes(), 2 * circuit.sums.len());

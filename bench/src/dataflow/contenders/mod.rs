@@ -6,16 +6,13 @@ pub mod python;
 pub mod salsa;
 pub mod tokio;
 
-use std::{sync::LazyLock, time::Instant};
+use std::time::Instant;
 
-use ::tokio::runtime::Runtime;
 use anyhow::Result;
 use serde::Deserialize;
 
 use super::circuit::{Circuit, Tally};
-
-/// What `#[tokio::main]` would make: a worker for each core, and the caller on the main thread.
-pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("starting tokio"));
+use crate::runtime::RUNTIME;
 
 pub trait Contender {
     /// Runs the circuits one after another, with one cache for all.
