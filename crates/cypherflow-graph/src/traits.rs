@@ -97,20 +97,32 @@ pub trait GraphRead {
     /// About how many relationships have `rel_type` (or how many there are). For planning only.
     fn estimate_rels(&self, rel_type: Option<Symbol>) -> usize;
 
-    /// Adds the names that the graph uses to `catalog`. This reads the whole graph.
-    fn catalog(&self, catalog: &mut Catalog) {
-        let mut hops = Vec::new();
+    /// Adds the labels that some node has to `out`.
+    fn labels(&self, out: &mut BTreeSet<Symbol>) {
         for_each_node(self, None, |node| {
-            if let Some(record) = self.record(node) {
-                catalog.labels.extend(record.labels.iter());
-                catalog.keys.extend(record.properties.iter().map(|entry| entry.key));
-            }
-            self.expand(node, Direction::Outgoing, &[], &mut hops);
-            for hop in hops.drain(..) {
-                catalog.rel_types.extend(self.ends(hop.rel).map(|ends| ends.rel_type));
-                catalog.keys.extend(self.rel_properties(hop.rel).iter().map(|entry| entry.key));
-            }
+            out.extend(self.record(node).iter().flat_map(|record| record.labels.iter()));
         });
+    }
+
+    /// Adds the types that some relationship has to `out`.
+    fn rel_types(&self, out: &mut BTreeSet<Symbol>) {
+        for_each_rel(self, |rel| out.extend(self.ends(rel).map(|ends| ends.rel_type)));
+    }
+
+    /// Adds the keys that some node or relationship has to `out`. This reads the whole graph.
+    fn property_keys(&self, out: &mut BTreeSet<Symbol>) {
+        let mut add = |all: &Properties| out.extend(all.iter().map(|entry| entry.key));
+        for_each_node(self, None, |node| {
+            self.record(node).into_iter().for_each(|record| add(&record.properties));
+        });
+        for_each_rel(self, |rel| add(&self.rel_properties(rel)));
+    }
+
+    /// Adds all the names that the graph uses to `catalog`. This reads the whole graph.
+    fn catalog(&self, catalog: &mut Catalog) {
+        self.labels(&mut catalog.labels);
+        self.rel_types(&mut catalog.rel_types);
+        self.property_keys(&mut catalog.keys);
     }
 
     /// The indexes and constraints that have been declared.
@@ -183,6 +195,14 @@ pub(crate) fn for_each_node<G: GraphRead + ?Sized>(
         position = graph.scan(label, from, &mut batch);
         batch.drain(..).for_each(&mut visit);
     }
+}
+
+fn for_each_rel<G: GraphRead + ?Sized>(graph: &G, mut visit: impl FnMut(RelId)) {
+    let mut hops = Vec::new();
+    for_each_node(graph, None, |node| {
+        graph.expand(node, Direction::Outgoing, &[], &mut hops);
+        hops.drain(..).for_each(|hop| visit(hop.rel));
+    });
 }
 
 /// [`GraphRead::seek`] without an index.

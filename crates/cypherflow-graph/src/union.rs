@@ -1,6 +1,8 @@
+use std::collections::BTreeSet;
+
 use crate::{
-    Catalog, Direction, Ends, GraphRead, Hop, IndexDefinition, NodeId, Properties, Record, RelId,
-    Symbol, Value,
+    Direction, Ends, GraphRead, Hop, IndexDefinition, NodeId, Properties, Record, RelId, Symbol,
+    Value,
 };
 
 /// Several graphs with no relationships between them, read as one. Each has its own id space.
@@ -88,8 +90,16 @@ impl<U: Union> GraphRead for U {
         parts(self).map(|part| part.estimate_rels(rel_type)).sum()
     }
 
-    fn catalog(&self, catalog: &mut Catalog) {
-        parts(self).for_each(|part| part.catalog(catalog));
+    fn labels(&self, out: &mut BTreeSet<Symbol>) {
+        parts(self).for_each(|part| part.labels(out));
+    }
+
+    fn rel_types(&self, out: &mut BTreeSet<Symbol>) {
+        parts(self).for_each(|part| part.rel_types(out));
+    }
+
+    fn property_keys(&self, out: &mut BTreeSet<Symbol>) {
+        parts(self).for_each(|part| part.property_keys(out));
     }
 
     fn indexes(&self) -> Vec<IndexDefinition> {

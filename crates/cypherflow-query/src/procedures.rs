@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, collections::BTreeSet, fmt, sync::Arc};
 
 use cypherflow_cypher::Types;
-use cypherflow_graph::{Catalog, GraphRead, Symbol, Value};
+use cypherflow_graph::{GraphRead, Symbol, Value};
 
 use crate::{
     Error, ErrorKind,
@@ -83,11 +83,16 @@ impl Procedures {
         self.0.get(name)
     }
 
-    fn register_names(&mut self, name: &str, column: &str, part: fn(Catalog) -> BTreeSet<Symbol>) {
+    fn register_names(
+        &mut self,
+        name: &str,
+        column: &str,
+        add: fn(&dyn GraphRead, &mut BTreeSet<Symbol>),
+    ) {
         self.register(name, Signature::new([], [(column, Types::STRING)]), move |graph, _| {
-            let mut catalog = Catalog::default();
-            graph.catalog(&mut catalog);
-            Ok(part(catalog).into_iter().map(|name| vec![name.into()]).collect())
+            let mut names = BTreeSet::new();
+            add(graph, &mut names);
+            Ok(names.into_iter().map(|name| vec![name.into()]).collect())
         });
     }
 }
@@ -95,9 +100,11 @@ impl Procedures {
 impl Default for Procedures {
     fn default() -> Self {
         let mut all = Self(BTreeMap::new());
-        all.register_names("db.labels", "label", |catalog| catalog.labels);
-        all.register_names("db.relationshipTypes", "relationshipType", |catalog| catalog.rel_types);
-        all.register_names("db.propertyKeys", "propertyKey", |catalog| catalog.keys);
+        all.register_names("db.labels", "label", |graph, out| graph.labels(out));
+        all.register_names("db.relationshipTypes", "relationshipType", |graph, out| {
+            graph.rel_types(out)
+        });
+        all.register_names("db.propertyKeys", "propertyKey", |graph, out| graph.property_keys(out));
         for (name, constraints) in [("db.indexes", false), ("db.constraints", true)] {
             let signature = Signature::new([], schema::COLUMNS);
             all.register(name, signature, move |graph, _| Ok(schema::list(graph, constraints)));

@@ -1,3 +1,7 @@
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+
 use super::{
     Graph,
     adjacency::{Link, Links},
@@ -184,6 +188,22 @@ impl GraphRead for Graph {
             None => self.rels.len() - self.vacant_rels.len() as usize,
             Some(name) => self.kind_of.get(&name).map_or(0, |&kind| self.kinds[kind as usize].1),
         }
+    }
+
+    fn labels(&self, out: &mut BTreeSet<Symbol>) {
+        out.extend(self.by_label.iter().filter(|(_, nodes)| !nodes.is_empty()).map(|used| used.0));
+    }
+
+    fn rel_types(&self, out: &mut BTreeSet<Symbol>) {
+        out.extend(self.kinds.iter().filter(|(_, count)| *count > 0).map(|used| used.0));
+    }
+
+    fn property_keys(&self, out: &mut BTreeSet<Symbol>) {
+        let nodes = (0..self.node_slots()).filter_map(|node| Some(&self.node(node)?.properties));
+        let rels = (0..self.rel_slots()).filter_map(|rel| Some(self.rel(rel)?.properties()));
+        let keys = nodes.chain(rels).flat_map(|all| all.iter().map(|entry| entry.key));
+        // Hashing a symbol is cheaper than comparing names.
+        out.extend(keys.collect::<HashSet<_>>());
     }
 
     fn indexes(&self) -> Vec<IndexDefinition> {
