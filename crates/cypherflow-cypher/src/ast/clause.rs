@@ -160,6 +160,8 @@ pub struct SortItem {
 pub enum SetItem {
     /// `target.key = value`
     Property { target: Expr, key: Name, value: Expr },
+    /// `target[key] = value`
+    ByKey { target: Expr, key: Expr, value: Expr },
     /// `variable = value`
     Replace { variable: Name, value: Expr },
     /// `variable += value`
@@ -174,6 +176,8 @@ pub enum SetItem {
 pub enum RemoveItem {
     /// `target.key`
     Property { target: Expr, key: Name },
+    /// `target[key]`
+    ByKey { target: Expr, key: Expr },
     /// `variable:Label:Label`
     Labels { variable: Name, labels: Vec<Name> },
 }

@@ -5,6 +5,7 @@
 //!   tree is at most [`MAX_NESTING`](crate::MAX_NESTING) levels deep: recursion over it is safe.
 //! - [`visit`] and [`visit_mut`] walk any part of a tree.
 
+mod chains;
 mod clause;
 mod expression;
 mod name;
@@ -14,6 +15,7 @@ mod walk;
 
 pub use crate::function::{Aggregate, Function};
 pub use crate::span::Span;
+pub use chains::Chains;
 pub use clause::{
     Clause, ClauseKind, Imports, Match, Merge, ProcedureCall, Projection, ProjectionItem,
     RemoveItem, SetItem, SortItem, Yield, YieldItem,

@@ -80,6 +80,10 @@ macro_rules! walkers {
                     for item in items {
                         match item {
                             RemoveItem::Property { target, .. } => v.expr(target),
+                            RemoveItem::ByKey { target, key } => {
+                                v.expr(target);
+                                v.expr(key);
+                            }
                             RemoveItem::Labels { variable, .. } => v.variable(variable),
                         }
                     }
@@ -230,6 +234,11 @@ macro_rules! walkers {
                         v.expr(target);
                         v.expr(value);
                     }
+                    SetItem::ByKey { target, key, value } => {
+                        v.expr(target);
+                        v.expr(key);
+                        v.expr(value);
+                    }
                     SetItem::Replace { variable, value } | SetItem::Extend { variable, value } => {
                         v.variable(variable);
                         v.expr(value);
@@ -320,20 +329,25 @@ impl Expr {
         visit_mut::walk_expr(&mut Children(f), self);
     }
 
-    /// Whether it calls an aggregate function. Those of a subquery belong to the subquery.
-    pub fn has_aggregate(&self) -> bool {
-        struct Search(bool);
-        impl Visitor<'_> for Search {
+    /// Its outermost calls of aggregate functions. Those of a subquery belong to the subquery.
+    pub fn aggregates(&self) -> Vec<&Expr> {
+        struct Search<'a>(Vec<&'a Expr>);
+        impl<'a> Visitor<'a> for Search<'a> {
             fn query(&mut self, _: &Query) {}
-            fn expr(&mut self, expr: &Expr) {
+            fn expr(&mut self, expr: &'a Expr) {
                 match expr.kind {
-                    ExprKind::Aggregate { .. } => self.0 = true,
+                    ExprKind::Aggregate { .. } => self.0.push(expr),
                     _ => visit::walk_expr(self, expr),
                 }
             }
         }
-        let mut search = Search(false);
+        let mut search = Search(Vec::new());
         search.expr(self);
         search.0
+    }
+
+    /// Whether it has any [`aggregates`](Self::aggregates).
+    pub fn has_aggregate(&self) -> bool {
+        !self.aggregates().is_empty()
     }
 }

@@ -65,6 +65,9 @@ impl<'a> Checker<'a> {
             SetItem::Property { target, value, .. } => {
                 self.typed(target, Types::ENTITY).and_then(|_| self.expr(value)).map(drop)
             }
+            SetItem::ByKey { target, key, value } => {
+                self.keyed(target, key).and_then(|()| self.expr(value)).map(drop)
+            }
             SetItem::Replace { variable, value } | SetItem::Extend { variable, value } => {
                 self.typed_variable(variable, Types::ENTITY)?;
                 self.typed(value, Types::KEYED).map(drop)
@@ -76,8 +79,14 @@ impl<'a> Checker<'a> {
     fn remove(&mut self, item: &'a RemoveItem) -> Checked {
         match item {
             RemoveItem::Property { target, .. } => self.typed(target, Types::ENTITY).map(drop),
+            RemoveItem::ByKey { target, key } => self.keyed(target, key),
             RemoveItem::Labels { variable, .. } => self.typed_variable(variable, Types::NODE),
         }
+    }
+
+    fn keyed(&mut self, target: &'a Expr, key: &'a Expr) -> Checked {
+        self.typed(target, Types::ENTITY)?;
+        self.typed(key, Types::STRING).map(drop)
     }
 
     fn typed_variable(&self, name: &Name, expected: Types) -> Checked {

@@ -56,10 +56,11 @@ impl<'a> Checker<'a> {
             ExprKind::HasLabels { target, .. } => self.typed(target, Types::ENTITY).map(boolean),
             ExprKind::Unary { op, operand } => self.unary(*op, operand),
             ExprKind::Logical { operands, .. } => {
+                let kept = self.kept_operands(expr).unwrap_or(0);
                 well_formed(operands.len() > 1, "two operands", span)
-                    .and_then(|()| self.conditions(operands).map(boolean))
+                    .and_then(|()| self.conditions(&operands[kept..]).map(boolean))
             }
-            ExprKind::Arithmetic { first, rest } => self.arithmetic(first, rest),
+            ExprKind::Arithmetic { first, rest } => self.arithmetic(expr, first, rest),
             ExprKind::Comparison { first, rest } => {
                 well_formed(!rest.is_empty(), "two operands", span)
                     .and_then(|()| self.expr(first))
@@ -129,8 +130,17 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn arithmetic(&mut self, first: &'a Expr, rest: &'a [(ArithmeticOp, Expr)]) -> Checked<Type> {
-        let mut left = (self.expr(first)?, first.span);
+    fn arithmetic(
+        &mut self,
+        whole: &'a Expr,
+        first: &'a Expr,
+        rest: &'a [(ArithmeticOp, Expr)],
+    ) -> Checked<Type> {
+        let (start, rest) = match self.kept_operands(whole) {
+            Some(kept) => (Type::ANY, &rest[kept - 1..]),
+            None => (self.expr(first)?, rest),
+        };
+        let mut left = (start, first.span);
         for (op, operand) in rest {
             let right = (self.expr(operand)?, operand.span);
             left = (typing::arithmetic(*op, left, right)?, first.span.to(operand.span));

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{Checked, Checker, fail};
 use crate::DiagnosticKind;
-use crate::ast::{Expr, ExprKind, Name};
+use crate::ast::{Chains, Expr, ExprKind, Name};
 use crate::diagnostic::quoted;
 
 /// What an aggregate function would mean at the current place.
@@ -38,6 +38,8 @@ pub struct Grouping<'a> {
     kept: HashSet<&'a Expr>,
     /// Those of `kept` that are variables.
     variables: HashSet<&'a str>,
+    /// Those of `kept` that are chains of operators.
+    chains: Chains<'a, ()>,
     merged: Merged,
 }
 
@@ -68,7 +70,10 @@ impl<'a> Checker<'a> {
     pub fn group(&mut self, kept: impl Iterator<Item = &'a Expr>, merged: Merged) {
         let kept: HashSet<_> = kept.collect();
         let variables = kept.iter().filter_map(|expr| Some(expr.as_variable()?.as_str())).collect();
-        self.groupings.push(Grouping { levels: self.scope.row_levels(), kept, variables, merged });
+        let mut chains = Chains::default();
+        kept.iter().for_each(|expr| chains.insert(expr, ()));
+        let levels = self.scope.row_levels();
+        self.groupings.push(Grouping { levels, kept, variables, chains, merged });
     }
 
     pub fn ungroup(&mut self) {
@@ -80,6 +85,13 @@ impl<'a> Checker<'a> {
         // Variables are left to `read`, which knows their types and whether they are shadowed.
         expr.as_variable().is_none()
             && self.groupings.iter().any(|grouping| grouping.kept.contains(expr))
+    }
+
+    /// How many of the first operands of `chain` together stand for a column.
+    pub fn kept_operands(&self, chain: &'a Expr) -> Option<usize> {
+        // Beside an aggregate, only simple keys may be used.
+        let usable = self.groupings.iter().filter(|it| !matches!(it.merged, Merged::Ambiguous));
+        usable.filter_map(|grouping| Some(grouping.chains.start_of(chain)?.0)).max()
     }
 
     /// Runs `body` with the innermost grouping's variables treated as `merged`.

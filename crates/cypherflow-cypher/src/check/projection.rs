@@ -66,7 +66,8 @@ impl<'a> Checker<'a> {
         let merges = aggregating || projection.distinct;
         if merges {
             let merged = if projection.star { Merged::Readable } else { Merged::Undefined };
-            self.group(exprs(projection), merged);
+            let aggregates = exprs(projection).flat_map(Expr::aggregates);
+            self.group(exprs(projection).chain(aggregates), merged);
         }
         // The TCK blames the key in `a + b, count(*) ORDER BY a + b + count(*)`, not the scope.
         let complex_key = aggregating

@@ -127,10 +127,7 @@ fn ending(last: &Clause, place: Place) -> Checked {
         (ClauseKind::Call(ProcedureCall { yields: Yield::Omitted, .. }), _) => Ok(()),
         (ClauseKind::Subquery { query, .. }, _) if !returns(query) => Ok(()),
         (kind, _) if kind.is_update() => Ok(()),
-        (kind, _) => {
-            let keyword = kind.keyword();
-            misplaced(format!("expected RETURN or an update after this {keyword}"), last.span)
-        }
+        _ => misplaced("expected RETURN or an update after this clause", last.span),
     }
 }
 

@@ -72,7 +72,12 @@ impl<'s> Grammar<'s> {
         if self.keyword("WHEN")(i).is_err() {
             (i, case.subject) = self.expr(i).map(|(i, subject)| (i, Some(subject)))?;
         }
-        while let (rest, Some(when)) = self.expr_after("WHEN", i)? {
+        while let Ok((rest, ())) = self.keyword("WHEN")(i) {
+            let only_values =
+                |i| case.subject.iter().try_for_each(|_| self.refuse_extended_when(i));
+            only_values(rest)?;
+            let (rest, when) = self.expr(rest)?;
+            only_values(rest)?;
             let (rest, then) = self.expr(self.keyword("THEN")(rest)?.0)?;
             case.branches.push((when, then));
             i = rest;

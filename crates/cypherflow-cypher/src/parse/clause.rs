@@ -5,6 +5,7 @@ use nom::sequence::preceded;
 
 use super::error::{Expected, Parsed};
 use super::grammar::{Grammar, after};
+use super::projection::starts_ordering;
 use super::scan;
 use crate::ast::{Clause, ClauseKind, Imports, Match, ProcedureCall, Yield, YieldItem};
 
@@ -39,18 +40,27 @@ clauses! {
     "CALL" => Grammar::call_body,
 }
 
+/// The rule for the clause at `i`, and the text to give it.
+fn next_clause<'s>(i: &'s str, previous: Option<&Clause>) -> Option<(ClauseRule<'s>, &'s str)> {
+    let (word, body) = scan::word(i)?;
+    if let Some(rule) = clause_rule(word) {
+        return Some((rule, body));
+    }
+    let has_rows = previous.is_some_and(|clause| !matches!(clause.kind, ClauseKind::Return(_)));
+    (has_rows && starts_ordering(i)).then_some((Grammar::ordering_clause, i))
+}
+
 impl<'s> Grammar<'s> {
     /// One clause or more.
     pub fn clauses(&self, mut i: &'s str) -> Parsed<'s, Vec<Clause>> {
         let mut clauses = Vec::new();
-        while let Some((word, body)) = scan::word(i)
-            && let Some(rule) = clause_rule(word)
-        {
+        while let Some((rule, body)) = next_clause(i, clauses.last()) {
             let (rest, kind) = self.nested(i, || rule(self, body))?;
             clauses.push(Clause { kind, span: self.span(i, rest) });
             i = rest;
         }
         self.refuse_clause(i)?;
+        self.refuse_sql(i)?;
         let mismatch = self.miss(i, Expected::Clause);
         if clauses.is_empty() { Err(mismatch) } else { Ok((i, clauses)) }
     }

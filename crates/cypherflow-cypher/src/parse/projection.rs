@@ -37,6 +37,17 @@ impl<'s> Grammar<'s> {
         if let Some(items) = items {
             (i, projection.items) = self.commas(items, Self::projection_item)?;
         }
+        self.sorted_and_cut(i, projection)
+    }
+
+    /// `ORDER BY`, `SKIP` or `LIMIT` as a clause of its own, which is short for `WITH *` before it.
+    pub fn ordering_clause(&self, i: &'s str) -> Parsed<'s, ClauseKind> {
+        let (i, projection) =
+            self.sorted_and_cut(i, Projection { star: true, ..Projection::default() })?;
+        Ok((i, ClauseKind::With { projection, filter: None }))
+    }
+
+    fn sorted_and_cut(&self, mut i: &'s str, mut projection: Projection) -> Parsed<'s, Projection> {
         if let Ok((rest, ())) = self.phrase("ORDER BY")(i) {
             (i, projection.order_by) = self.commas(rest, Self::sort_item)?;
         }
@@ -70,4 +81,9 @@ impl<'s> Grammar<'s> {
     fn row_count(&self, keyword: &'static str, i: &'s str) -> Parsed<'s, Option<Box<Expr>>> {
         self.expr_after(keyword, i).map(|(i, count)| (i, count.map(Box::new)))
     }
+}
+
+/// Whether an [`ordering_clause`](Grammar::ordering_clause) comes next.
+pub fn starts_ordering(i: &str) -> bool {
+    ["ORDER BY", "SKIP", "OFFSET", "LIMIT"].iter().any(|phrase| scan::phrase(i, phrase).is_some())
 }

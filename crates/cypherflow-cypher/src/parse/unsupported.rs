@@ -29,6 +29,19 @@ const CLAUSES: Table = &[
     (&["ALTER", "GRANT", "DENY", "REVOKE", "RENAME", "TERMINATE"], "administration commands are"),
 ];
 
+/// Habits from SQL, with what to write instead.
+const SQL: Table = &[
+    (&["SELECT"], "Cypher has no SELECT; write `MATCH (n) RETURN n.key`"),
+    (&["GROUP BY"], "Cypher has no GROUP BY; the columns without an aggregate are the keys"),
+    (&["HAVING"], "Cypher has no HAVING; aggregate in a WITH, and follow it with WHERE"),
+    (&["LIKE", "NOT LIKE"], "Cypher has no LIKE; use STARTS WITH, ENDS WITH, CONTAINS or `=~`"),
+    (&["BETWEEN"], "Cypher has no BETWEEN; write `low <= x <= high`"),
+    (
+        &["NOT IN", "NOT CONTAINS", "NOT STARTS", "NOT ENDS"],
+        "NOT comes before the whole test, as in `NOT x IN list`",
+    ),
+];
+
 const PATH_SELECTORS: Table = &[
     (
         &["SHORTEST", "ANY", "ALL"],
@@ -85,6 +98,25 @@ impl<'s> Grammar<'s> {
         self.refuse_any(i, CLAUSES)
     }
 
+    pub fn refuse_sql(&self, i: &'s str) -> Checked {
+        opening(i, SQL).map_or(Ok(()), |advice| {
+            Err(refuse(DiagnosticKind::UnexpectedSyntax, advice, self.next_span(i)))
+        })
+    }
+
+    /// Refuses a `WHEN` that goes on at `i` with a comparison or with more values.
+    pub fn refuse_extended_when(&self, i: &'s str) -> Checked {
+        let is_test = ["IS NULL", "IS NOT", "STARTS WITH", "ENDS WITH"]
+            .iter()
+            .any(|phrase| scan::phrase(i, phrase).is_some());
+        if is_test || scan::skip_blank(i).starts_with([',', '<', '>', '=']) {
+            let subject = "write `CASE WHEN condition THEN ...`, because comparing with \
+                           anything but one value is";
+            return Err(self.unsupported(i, subject));
+        }
+        Ok(())
+    }
+
     pub fn refuse_path_selector(&self, i: &'s str) -> Checked {
         self.refuse_any(i, PATH_SELECTORS)
     }
@@ -111,15 +143,15 @@ impl<'s> Grammar<'s> {
     }
 
     fn refuse_any(&self, i: &'s str, table: Table) -> Checked {
-        if scan::word(i).is_none() {
-            return Ok(());
-        }
-        let comes_next = |phrase: &&str| scan::phrase(i, phrase).is_some();
-        match table.iter().find(|(phrases, _)| phrases.iter().any(comes_next)) {
-            Some((_, subject)) => Err(self.unsupported(i, subject)),
-            None => Ok(()),
-        }
+        opening(i, table).map_or(Ok(()), |subject| Err(self.unsupported(i, subject)))
     }
+}
+
+/// What `table` says of the phrase that comes next.
+fn opening(i: &str, table: Table) -> Option<&'static str> {
+    scan::word(i)?;
+    let comes_next = |phrase: &&str| scan::phrase(i, phrase).is_some();
+    table.iter().find(|(phrases, _)| phrases.iter().any(comes_next)).map(|found| found.1)
 }
 
 pub fn refuse_function(name: &Name) -> Option<nom::Err<Stop>> {

@@ -14,6 +14,7 @@ use crate::ast::{ClauseKind, Expr, ExprKind, Merge, Name, RemoveItem, SetItem};
 enum Target {
     Variable(Name),
     Property(Expr, Name),
+    ByKey(Expr, Expr),
     Labels(Name, Vec<Name>),
 }
 
@@ -51,6 +52,9 @@ impl<'s> Grammar<'s> {
             Target::Property(target, key) => {
                 assigned().map(|(i, value)| (i, SetItem::Property { target, key, value }))
             }
+            Target::ByKey(target, key) => {
+                assigned().map(|(i, value)| (i, SetItem::ByKey { target, key, value }))
+            }
             Target::Variable(variable) => match self.symbol("+=")(i) {
                 Ok((i, ())) => {
                     self.expr(i).map(|(i, value)| (i, SetItem::Extend { variable, value }))
@@ -67,6 +71,7 @@ impl<'s> Grammar<'s> {
     fn remove_item(&self, start: &'s str) -> Parsed<'s, RemoveItem> {
         match self.changed(start)? {
             (i, Target::Property(target, key)) => Ok((i, RemoveItem::Property { target, key })),
+            (i, Target::ByKey(target, key)) => Ok((i, RemoveItem::ByKey { target, key })),
             (i, Target::Labels(variable, labels)) => {
                 Ok((i, RemoveItem::Labels { variable, labels }))
             }
@@ -84,9 +89,7 @@ impl<'s> Grammar<'s> {
                     Target::Labels(variable.clone(), labels.into_iter().cloned().collect())
                 })
             }
-            ExprKind::Index { .. } => {
-                return Err(self.unsupported(start, "changing a property by a computed key is"));
-            }
+            ExprKind::Index { target, index } => Some(Target::ByKey(*target, *index)),
             _ => None,
         };
         Ok((i, target.ok_or_else(|| self.bad_target(start, i))?))

@@ -20,7 +20,9 @@ impl<'a> Compiler<'a> {
     ) -> Result<Columns<'a>> {
         let (name, span) = (&call.name, call.name.span);
         let Some(procedure) = self.procedures.and_then(|all| all.get(name.as_str())) else {
-            let message = format!("there is no procedure named `{name}`");
+            let known = self.procedures.iter().flat_map(|all| all.iter()).map(|known| known.0);
+            let known = known.collect::<Vec<_>>().join(", ");
+            let message = format!("there is no procedure named `{name}`; there are ({known})");
             return Err(Error::new(ErrorKind::ProcedureNotFound, message).at(span));
         };
         let arguments = self.call_arguments(call, procedure, standalone)?;

@@ -76,6 +76,8 @@ impl<'a> Compiler<'a> {
             if writes && !streams && !self.unfinished.stage.ops.is_empty() {
                 self.end_stage(End::Hold);
             }
+            // Before the clause, since a subquery or a loop runs again after it has deleted.
+            self.deletes = self.deletes || deletes(clause);
             columns = self.clause(clause)?;
             if writes {
                 self.unfinished.writes = true;
@@ -147,5 +149,16 @@ impl<'a> Compiler<'a> {
         self.exprs(test)?.into_iter().for_each(|test| test.split_conjuncts(&mut conjuncts));
         self.unfinished.stage.ops.extend(conjuncts.into_iter().map(Op::Filter));
         Ok(())
+    }
+}
+
+fn deletes(clause: &Clause) -> bool {
+    match &clause.kind {
+        ClauseKind::Delete { .. } => true,
+        ClauseKind::Foreach { body, .. } => body.iter().any(deletes),
+        ClauseKind::Subquery { query, .. } => {
+            query.branches.iter().flat_map(|branch| &branch.clauses).any(deletes)
+        }
+        _ => false,
     }
 }

@@ -5,7 +5,7 @@ use std::{
     mem::discriminant,
 };
 
-use cypherflow_cypher::ast::{Expr, ExprKind, Literal};
+use cypherflow_cypher::ast::{Chains, Expr, ExprKind, Literal};
 use foldhash::{HashMap, fast::RandomState};
 
 use crate::plan::Slot;
@@ -14,6 +14,7 @@ use crate::plan::Slot;
 #[derive(Default)]
 pub(super) struct Computed<'a> {
     by_hash: HashMap<u64, Vec<(&'a Expr, Slot)>>,
+    pub chains: Chains<'a, (&'a Expr, Slot)>,
     hasher: RandomState,
     /// A variable of this layer of the scope, or of a later one, is not one that they meant.
     pub layers: usize,
@@ -32,6 +33,7 @@ impl<'a> Computed<'a> {
     pub fn insert(&mut self, expr: &'a Expr, slot: Slot) {
         if expr.as_variable().is_none() && self.get(expr).is_none() {
             self.by_hash.entry(self.hash(expr)).or_default().push((expr, slot));
+            self.chains.insert(expr, (expr, slot));
         }
     }
 

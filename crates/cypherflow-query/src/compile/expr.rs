@@ -44,13 +44,40 @@ impl<'a> Compiler<'a> {
         if let Some(&slot) = self.hoisted.get(&std::ptr::from_ref(expr)) {
             return Some(slot);
         }
-        let is_shadowed = |name: &str| {
+        self.computed.get(expr).filter(|_| !self.is_shadowed(expr))
+    }
+
+    /// Whether a variable of a computed expression now means something else.
+    fn is_shadowed(&self, expr: &ast::Expr) -> bool {
+        mentions(expr, |name| {
             self.scope.find(name).is_some_and(|(layer, _)| layer >= self.computed.layers)
+        })
+    }
+
+    /// A chain of operators whose start has been computed.
+    fn continued_chain(&mut self, expr: &'a ast::Expr) -> Result<Option<Parts>> {
+        let start = self.computed.chains.start_of(expr);
+        let Some((done, &(_, slot))) = start.filter(|(_, start)| !self.is_shadowed(start.0)) else {
+            return Ok(None);
         };
-        self.computed.get(expr).filter(|_| !mentions(expr, is_shadowed))
+        let (op, operands) = match &expr.kind {
+            ExprKind::Arithmetic { rest, .. } => {
+                let (ops, operands) =
+                    rest[done - 1..].iter().map(|(op, operand)| (*op, operand)).unzip();
+                (Operation::Arithmetic(ops), operands)
+            }
+            ExprKind::Logical { op, operands } => {
+                (Operation::Logical(*op), operands[done..].iter().collect::<Vec<_>>())
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some((op, once(Expr::slot(slot)).chain(self.exprs(operands)?).collect())))
     }
 
     fn operation(&mut self, expr: &'a ast::Expr) -> Result<Parts> {
+        if let Some(parts) = self.continued_chain(expr)? {
+            return Ok(parts);
+        }
         let (op, children): (_, Vec<&ast::Expr>) = match &expr.kind {
             ExprKind::Literal(literal) => (Operation::Constant(value_of(literal)), vec![]),
             ExprKind::Variable(name) => (self.variable(name)?.op, vec![]),

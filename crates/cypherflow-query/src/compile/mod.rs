@@ -33,6 +33,8 @@ pub(crate) struct Compiler<'a> {
     procedures: Option<&'a Procedures>,
     passes: Passes,
     keeps_names: bool,
+    /// Whether a `DELETE` may have run, so that a bound element may be gone when a pattern names it.
+    deletes: bool,
     layout: Layout,
     parameters: HashMap<&'a str, usize>,
     /// Variables that the caller passes ahead of the parameters, with no slots.
@@ -65,6 +67,7 @@ impl<'a> Compiler<'a> {
             procedures,
             passes,
             keeps_names,
+            deletes: false,
             layout: Layout::default(),
             parameters: HashMap::default(),
             arguments: &[],

@@ -227,11 +227,19 @@ impl<'p, 'a> Planner<'p, 'a> {
         ready.map(|at| self.pattern.conditions[at].clone()).collect()
     }
 
+    /// Whether `test` cannot fail. Reading a property of an element that has been deleted does.
+    fn is_safe(&self, test: &Expr) -> bool {
+        let may_read_deleted = self.compiler.deletes
+            && test.any(&|op| matches!(op, Operation::Property(_)))
+            && !test.reads_only(|slot| self.pattern.slots.contains(&slot));
+        test.is_safe_test() && !may_read_deleted
+    }
+
     fn place_ready(&mut self, complete: bool) {
         for test in self.take_ready() {
             if !self.has(Pass::Pushdown) || test.is_random() {
                 self.last.push(test);
-            } else if complete || test.is_safe_test() {
+            } else if complete || self.is_safe(&test) {
                 self.filter(test);
             } else {
                 let passed = self.compiler.new_slot();
@@ -280,7 +288,7 @@ impl<'p, 'a> Planner<'p, 'a> {
                 for &at in &self.ready {
                     let plain = conditions[at]
                         .reads_only(|slot| self.state(slot).is_none_or(|s| s.source.is_none()));
-                    if plain && conditions[at].is_safe_test() && !self.items[at].placed {
+                    if plain && self.is_safe(&conditions[at]) && !self.items[at].placed {
                         self.items[at].placed = true;
                         traversal.accept.push(conditions[at].clone());
                     }

@@ -103,9 +103,13 @@ impl<'a> Compiler<'a> {
         let conditions = &mut pattern.conditions;
         for (path, elements) in paths.iter().zip(&pattern.elements) {
             for (node, &slot) in path.nodes().zip(elements.iter().step_by(2)) {
-                if slot < first && path.hops.is_empty() {
+                if slot < first && (path.hops.is_empty() || self.deletes) {
                     conditions.push(on_slot(Operation::IsNode, slot, node.span));
                 }
+            }
+        }
+        for (path, elements) in paths.iter().zip(&pattern.elements) {
+            for (node, &slot) in path.nodes().zip(elements.iter().step_by(2)) {
                 self.describe(slot, node.labels.as_ref(), &node.properties, node.span, conditions)?;
                 tests.extend(node.filter.as_deref());
             }

@@ -1,9 +1,6 @@
 //! `WITH` and `RETURN`.
 
-use cypherflow_cypher::ast::{
-    self, Aggregate, ExprKind, Projection,
-    visit::{self, Visitor},
-};
+use cypherflow_cypher::ast::{self, Aggregate, ExprKind, Projection};
 use foldhash::HashSet;
 
 use super::{Compiler, clause::Columns, computed::Computed, scope::Outer};
@@ -93,15 +90,9 @@ impl<'a> Compiler<'a> {
             }
             keys.push(slot);
         }
-        let mut calls = Aggregates(Vec::new());
-        projection.items.iter().for_each(|item| calls.expr(&item.expr));
-        projection
-            .order_by
-            .iter()
-            .map(|key| &key.expr)
-            .chain(filter)
-            .for_each(|expr| calls.expr(expr));
-        for call in calls.0 {
+        let items = projection.items.iter().map(|item| &item.expr);
+        let all = items.chain(projection.order_by.iter().map(|key| &key.expr)).chain(filter);
+        for call in all.flat_map(ast::Expr::aggregates) {
             let ExprKind::Aggregate { function, distinct, ref arguments } = call.kind else {
                 continue;
             };
@@ -157,19 +148,5 @@ impl<'a> Compiler<'a> {
             }
         }
         Ok(())
-    }
-}
-
-/// Finds the calls of aggregates, outside subqueries.
-struct Aggregates<'a>(Vec<&'a ast::Expr>);
-
-impl<'a> Visitor<'a> for Aggregates<'a> {
-    fn query(&mut self, _: &ast::Query) {}
-
-    fn expr(&mut self, expr: &'a ast::Expr) {
-        match expr.kind {
-            ExprKind::Aggregate { .. } => self.0.push(expr),
-            _ => visit::walk_expr(self, expr),
-        }
     }
 }

@@ -138,6 +138,10 @@ impl<'a> Compiler<'a> {
                 let (target, value) = (self.expr(target)?, self.expr(value)?);
                 Ok(Update::SetProperty { target, key: symbol(key), value })
             }
+            SetItem::ByKey { target, key, value } => {
+                let (target, key) = (self.expr(target)?, self.expr(key)?);
+                Ok(Update::SetByKey { target, key, value: self.expr(value)? })
+            }
             SetItem::Replace { variable, value } | SetItem::Extend { variable, value } => {
                 let (target, value) = (self.variable(variable)?, self.expr(value)?);
                 Ok(Update::SetProperties {
@@ -156,6 +160,10 @@ impl<'a> Compiler<'a> {
             RemoveItem::Property { target, key } => {
                 let (target, value) = (self.expr(target)?, Expr::constant(Value::Null));
                 Ok(Update::SetProperty { target, key: symbol(key), value })
+            }
+            RemoveItem::ByKey { target, key } => {
+                let (target, key) = (self.expr(target)?, self.expr(key)?);
+                Ok(Update::SetByKey { target, key, value: Expr::constant(Value::Null) })
             }
             RemoveItem::Labels { variable, labels } => self.set_labels(variable, labels, false),
         };

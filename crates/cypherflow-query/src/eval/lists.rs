@@ -83,16 +83,4 @@ impl Machine<'_> {
         }
         list.finish(self)
     }
-
-    pub(super) fn reduce(&mut self, accumulator: Slot, item: Slot, args: &[Expr]) -> Result<Value> {
-        let mut total = self.eval(&args[0])?;
-        let Some(items) = self.eval_list(&args[1])? else { return Ok(Value::Null) };
-        for value in items.iter() {
-            self.tick(1)?;
-            self.set(accumulator, total);
-            self.set(item, value.clone());
-            total = self.eval(&args[2])?;
-        }
-        Ok(total)
-    }
 }

@@ -6,6 +6,7 @@ mod functions;
 mod lists;
 mod logic;
 mod path;
+mod reduce;
 
 use std::sync::Arc;
 
@@ -125,7 +126,9 @@ impl Machine<'_> {
             }
             Operation::Unary(UnaryOp::Plus) => self.eval(&args[0]).and_then(arithmetic::affirm),
             Operation::Function(function) => self.function(*function, args),
-            Operation::Case { subject } => self.case(*subject, args),
+            Operation::Case { subject } => {
+                self.branch(*subject, args).and_then(|result| self.eval(result))
+            }
             Operation::Comprehension(item) => self.comprehension(*item, args),
             Operation::Reduce { accumulator, item } => self.reduce(*accumulator, *item, args),
             Operation::Subquery(kind, union) => self.subquery_value(*kind, union),
@@ -153,7 +156,8 @@ impl Machine<'_> {
         Ok(total)
     }
 
-    fn case(&mut self, has_subject: bool, args: &[Expr]) -> Result<Value> {
+    /// The result that a `CASE` picks.
+    fn branch<'e>(&mut self, has_subject: bool, args: &'e [Expr]) -> Result<&'e Expr> {
         let subject = has_subject.then(|| self.eval(&args[0])).transpose()?;
         for branch in args[usize::from(has_subject)..].chunks_exact(2) {
             let taken = match &subject {
@@ -164,10 +168,10 @@ impl Machine<'_> {
                 None => self.holds(&branch[0])?,
             };
             if taken {
-                return self.eval(&branch[1]);
+                return Ok(&branch[1]);
             }
         }
-        self.eval(&args[args.len() - 1])
+        Ok(&args[args.len() - 1])
     }
 
     fn subquery_value(&mut self, kind: SubqueryKind, union: &Union) -> Result<Value> {

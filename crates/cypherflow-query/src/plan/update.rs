@@ -27,6 +27,11 @@ pub(crate) enum Update {
         key: Symbol,
         value: Expr,
     },
+    SetByKey {
+        target: Expr,
+        key: Expr,
+        value: Expr,
+    },
     SetProperties {
         target: Expr,
         value: Expr,
@@ -73,6 +78,7 @@ impl Update {
         match self {
             Self::CreateNode { span, .. } | Self::CreateRel { span, .. } => *span,
             Self::SetProperty { target, .. }
+            | Self::SetByKey { target, .. }
             | Self::SetProperties { target, .. }
             | Self::SetLabels { target, .. }
             | Self::Delete { target, .. }
@@ -90,6 +96,9 @@ impl Update {
             Self::SetProperty { target, value, .. } | Self::SetProperties { target, value, .. } => {
                 visit(Input::Expr(target));
                 visit(Input::Expr(value));
+            }
+            Self::SetByKey { target, key, value } => {
+                [target, key, value].map(Input::Expr).into_iter().for_each(visit);
             }
             Self::SetLabels { target, .. } | Self::Delete { target, .. } => {
                 visit(Input::Expr(target))

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use cypherflow_graph::{ArcStr, Value};
 
 use super::{
@@ -126,6 +128,8 @@ fn is_same(a: &Value, b: &Value) -> bool {
         (Value::NodeRef(a), Value::NodeRef(b)) => a == b,
         (Value::RelRef(a), Value::RelRef(b)) => a == b,
         (Value::String(a), Value::String(b)) => ArcStr::ptr_eq(a, b),
+        (Value::List(a), Value::List(b)) => Arc::ptr_eq(a, b),
+        (Value::Map(a), Value::Map(b)) => Arc::ptr_eq(a, b),
         _ => false,
     }
 }

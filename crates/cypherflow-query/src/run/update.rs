@@ -31,15 +31,14 @@ impl Machine<'_> {
 
     fn change(&mut self, update: &Update) -> Result<()> {
         match update {
-            Update::SetProperty { target, key, value } => {
-                let (target, value) = (self.eval(target)?, self.eval(value)?);
-                self.charge_for(&value)?;
-                self.edit(&target, |properties| {
-                    let changes = !value.is_null() || properties.get(*key).is_some();
-                    properties.set(*key, value);
-                    changes.into()
-                })
-            }
+            Update::SetProperty { target, key, value } => self.set_property(target, *key, value),
+            Update::SetByKey { target, key, value } => match self.eval(key)? {
+                Value::String(name) => {
+                    self.keep(name.len())?;
+                    self.set_property(target, Symbol::new(&name), value)
+                }
+                other => Err(Error::expected("a string as the key", &other).at(key.span)),
+            },
             Update::SetProperties { target, value, replace } => {
                 self.set_properties(target, value, *replace)
             }
@@ -129,6 +128,16 @@ impl Machine<'_> {
                 None => Err(Error::expected("a map of properties", other)),
             },
         }
+    }
+
+    fn set_property(&mut self, target: &Expr, key: Symbol, value: &Expr) -> Result<()> {
+        let (target, value) = (self.eval(target)?, self.eval(value)?);
+        self.charge_for(&value)?;
+        self.edit(&target, |properties| {
+            let changes = !value.is_null() || properties.get(key).is_some();
+            properties.set(key, value);
+            changes.into()
+        })
     }
 
     fn set_properties(&mut self, target: &Expr, value: &Expr, replace: bool) -> Result<()> {

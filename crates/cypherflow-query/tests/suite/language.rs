@@ -1,5 +1,7 @@
 //! What the TCK leaves out. Each line is a statement and its answer.
 
+use cypherflow_query::{Context, Passes};
+
 use crate::support::Db;
 
 /// a -> b -> c -> d, a -> d by a `LONG` way round, and d -> a.
@@ -72,6 +74,67 @@ fn writes() {
          MATCH (t {name: 'e'}) DELETE t SET t.x = 1 => !DeletedEntityAccess
          OPTIONAL MATCH (n:Missing) CREATE (n)-[:R]->() => !InvalidArgumentType
          MERGE ({x: 0.0 / 0.0}) => !MergeReadOwnWrites",
+    );
+}
+
+#[test]
+fn properties_by_computed_keys() {
+    roads().check(
+        "MATCH (t:Port) FOREACH (key IN ['x', 'y'] | SET t[key + 1] = key) REMOVE t['si' + 'ze'] RETURN properties(t) => {name: 'd', x1: 'x', y1: 'y'}
+         MATCH (t)-[r:LONG]->() SET r[t.name] = 1 RETURN r.a => 1
+         MATCH (t:Port) SET t[t.none] = 1 => !InvalidArgumentType",
+    );
+}
+
+#[test]
+fn a_deleted_element_matches_nothing() {
+    let node = "MATCH (n {name: 'a'}) DETACH DELETE n WITH n MATCH";
+    let rel = "MATCH ()-[r:LONG]->() DELETE r WITH r MATCH";
+    roads().check(
+        "MATCH (n:Port) UNWIND [1, 2] AS i CALL (n) { MATCH (n)-[*0]->() DETACH DELETE n RETURN 1 AS one } RETURN i => 1",
+    );
+    for (start, pattern) in [
+        (node, "(n {size: 1})-->()"),
+        (node, "(n)-[*0..]->()"),
+        (node, "({size: 2})-[*0..]-(n)"),
+        (node, "shortestPath((n)-[*0..]->(n))"),
+        (rel, "(:Town)-[r {km: 50}]->()"),
+    ] {
+        for passes in [Passes::ALL, Passes::NONE] {
+            let text = format!("{start} {pattern} RETURN 1");
+            let found = roads().run_with(&text, passes, &Context::default());
+            assert_eq!(found.map(|found| found.rows.len()), Ok(0), "{text}");
+        }
+    }
+}
+
+#[test]
+fn sorting() {
+    roads().check(
+        "UNWIND [1, 2, 2] AS a RETURN DISTINCT a + a ORDER BY a + a + 1 DESC => 4; 2
+         UNWIND [1, 2, 2] AS a RETURN 9 - a, 9 - a - a, count(*) ORDER BY 9 - a - a - 1 => 7, 5, 2; 8, 7, 1
+         UNWIND [1, 2, 3] AS a WITH DISTINCT a > 1 AND a < 3 AS b WHERE a > 1 AND a < 3 AND true RETURN b => true
+         UNWIND [1, 2] AS a RETURN DISTINCT a + a ORDER BY [a IN [0] | a + a + 1] DESC => 2; 4
+         MATCH (t:Town) ORDER BY t.name DESC SKIP 1 LIMIT 2 RETURN t.name => 'd'; 'c'
+         UNWIND [3, 1, 2] AS a WITH a WHERE a > 1 ORDER BY a LIMIT 1 RETURN a => 2
+         UNWIND [1, 2, 4] AS a RETURN a % 2, -sum(a) ORDER BY sum(a) => 1, -1; 0, -6
+         UNWIND [1, 2, 4] AS a WITH a % 2 AS k, size(collect(a)) AS n WHERE 4 IN collect(a) RETURN k => 0
+         RETURN 1 LIMIT 1 SKIP 1 => !UnexpectedSyntax",
+    );
+}
+
+#[test]
+fn reductions_that_grow() {
+    Db::default().check(
+        "WITH [0] AS start RETURN reduce(a = start, x IN [1, [2, 3]] | a + x), start => [0, 1, 2, 3], [0]
+         RETURN reduce(a = [], x IN [1, 2] | a + x + size(a)), reduce(a = [], x IN [1, 2] | a + [a]) => [1, 0, 2, 2], [[], [[]]]
+         RETURN reduce(a = [], x IN [1, 2, 1] | CASE WHEN x IN a THEN a ELSE a || [x] END) => [1, 2]
+         RETURN reduce(a = [], x IN [1, null, 2] | a + x), reduce(a = '', x IN ['a', null] | a + x) => null, null
+         RETURN reduce(a = 'a', x IN ['b', [1], 'c'] | a + x), reduce(a = 'a', x IN [1, 2] | a + x + a) => ['ab', 1, 'c'], 'a1a2a1a'
+         RETURN reduce(a = '', x IN [1, 0, 2, 3] | CASE x WHEN 0 THEN 'new' WHEN 3 THEN a ELSE a + x END) => 'new2'
+         RETURN reduce(a = '', x IN [1, 2] | CASE WHEN a = '' THEN a + x ELSE a + ',' + x END) => '1,2'
+         RETURN reduce(a = [], x IN [1] | a || x) => !InvalidArgumentType
+         RETURN reduce(a = '', x IN [1] | a || x) => !InvalidArgumentType",
     );
 }
 
@@ -150,6 +213,9 @@ fn procedures() {
          CALL db.propertyKeys() YIELD propertyKey RETURN collect(propertyKey) => ['km', 'name', 'size']
          CALL db.labels() YIELD name => !UndefinedVariable
          CALL db.labels(1) => !InvalidNumberOfArguments
-         CALL db.nothing() => !ProcedureNotFound",
+         CALL db.nothing() => !ProcedureNotFound
+         MATCH (t:Port) DETACH DELETE t =>
+         CALL db.labels() => 'Town'
+         CALL db.relationshipTypes() => 'ROAD'",
     );
 }

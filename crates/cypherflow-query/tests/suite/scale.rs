@@ -25,6 +25,19 @@ fn creates() {
 }
 
 #[test]
+fn reductions() {
+    let list = format!("reduce(a = [], x IN range(1, {SIZE}) | a + x + [x])");
+    let text = format!("reduce(a = '', x IN range(1, {SIZE}) | a + 'ten chars.' + 'ten chars.')");
+    check("RETURN 1", format!("RETURN size({list}), size({text})"), "200000, 2000000");
+}
+
+#[test]
+fn a_long_list_as_a_grouping_key() {
+    let rows = format!("WITH range(1, {SIZE}) AS all UNWIND all AS x");
+    check("RETURN 1", format!("{rows} WITH all, count(x) AS n RETURN n"), "100000");
+}
+
+#[test]
 fn matches() {
     let clauses = repeat(|i| format!("MATCH (n{})-[:R]->(n{i}:A) ", i - 1));
     check("CREATE (a:A)-[:R]->(a)", format!("MATCH (n0) {clauses} RETURN n0 = n{SIZE}"), "true");
