@@ -12,8 +12,12 @@ use crate::{GraphRead, NodeId, Record, Symbol, Value};
 const MAX_KEYS: usize = 4;
 /// Fewer nodes of a chunk than this are read from their records.
 const MIN_NODES: usize = CHUNK / 8;
-/// Stands for a value of another type. The number with these bits is then read the slow way too.
+/// How many nodes of a batch are looked at to tell the type of a property that some lack.
+const SAMPLE: usize = 32;
+/// Stands for a value of another type. The numbers with these bits or the next are such values too.
 const OTHER: i64 = i64::MIN;
+/// Stands for no value.
+const ABSENT: i64 = OTHER + 1;
 
 /// A property, and whether its floats are wanted or its integers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,11 +40,13 @@ struct Column {
 }
 
 fn bits(record: Option<&Record>, subject: Subject) -> i64 {
-    match record.and_then(|record| record.properties.get(subject.key)) {
+    let bits = match record.and_then(|record| record.properties.get(subject.key)) {
+        None => return ABSENT,
         Some(Value::Integer(integer)) if !subject.floats => *integer,
         Some(Value::Float(float)) if subject.floats => float.to_bits() as i64,
         _ => OTHER,
-    }
+    };
+    if bits == ABSENT { OTHER } else { bits }
 }
 
 impl Columns {
@@ -48,7 +54,7 @@ impl Columns {
         let make = || {
             let values: Box<[i64]> =
                 records.iter().map(|slot| bits(slot.as_ref(), subject)).collect();
-            let others = values.iter().filter(|&&value| value == OTHER).count();
+            let others = values.iter().filter(|&&value| value <= ABSENT).count();
             let values = if others == values.len() { Box::default() } else { values };
             Box::new(Column { subject, values, complete: others == 0, next: Self::default() })
         };
@@ -65,6 +71,28 @@ impl Columns {
 }
 
 impl Graph {
+    /// Appends each node's property, from a column if it seems to be numeric.
+    pub(super) fn read_values(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<Value>) {
+        let stored = |&node: &NodeId| self.record(node)?.properties.get(key);
+        let floats = match nodes.iter().take(SAMPLE).find_map(stored) {
+            Some(Value::Integer(_)) => false,
+            Some(Value::Float(_)) => true,
+            _ => return out.extend(nodes.iter().map(|node| stored(node).into())),
+        };
+        let float = |bits: i64| Value::Float(f64::from_bits(bits as u64));
+        let mut all = Vec::new();
+        match self.read_numbers(nodes, Subject { key, floats }, &mut all) {
+            true if floats => out.extend(all.into_iter().map(float)),
+            true => out.extend(all.into_iter().map(Value::Integer)),
+            false => out.extend(all.into_iter().zip(nodes).map(|(bits, node)| match bits {
+                ABSENT => Value::Null,
+                OTHER => stored(node).into(),
+                _ if floats => float(bits),
+                _ => Value::Integer(bits),
+            })),
+        }
+    }
+
     /// Appends the bits of each node's property, and returns whether all have the type.
     pub(super) fn read_numbers(
         &self,
@@ -78,8 +106,11 @@ impl Graph {
         if gaps == 0 && nodes.last().map(chunk_of) == Some(chunk_of(first)) {
             return self.read_chunk(nodes, true, subject, out);
         }
-        let mut runs = nodes.chunk_by(|a, b| chunk_of(a) == chunk_of(b));
-        runs.all(|run| self.read_chunk(run, false, subject, out))
+        let mut complete = true;
+        for run in nodes.chunk_by(|a, b| chunk_of(a) == chunk_of(b)) {
+            complete &= self.read_chunk(run, false, subject, out);
+        }
+        complete
     }
 
     fn read_chunk(
@@ -93,7 +124,7 @@ impl Graph {
         let wanted = nodes.len() >= MIN_NODES && nodes[0].space() == self.space;
         let chunk = self.nodes.full_chunk(first).filter(|_| wanted);
         match chunk.and_then(|(records, columns)| columns.get(subject, records)) {
-            Some(column) if column.values.is_empty() => return false,
+            Some(column) if column.values.is_empty() => out.resize(start + nodes.len(), OTHER),
             Some(Column { values, complete: true, .. }) if consecutive => {
                 out.extend_from_slice(&values[first % CHUNK..][..nodes.len()]);
                 return true;
@@ -103,6 +134,6 @@ impl Graph {
             }
             None => out.extend(nodes.iter().map(|&node| bits(self.record(node), subject))),
         }
-        !out[start..].contains(&OTHER)
+        out[start..].iter().all(|&bits| bits > ABSENT)
     }
 }

@@ -57,18 +57,7 @@ impl GraphRead for Graph {
     }
 
     fn node_properties(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<Value>) {
-        let mut bits = Vec::new();
-        let mut read =
-            |floats| self.read_numbers(nodes, columns::Subject { key, floats }, &mut bits);
-        match nodes.first().map(|&node| self.node_property(node, key)) {
-            Some(Value::Integer(_)) if read(false) => {
-                out.extend(bits.into_iter().map(Value::Integer))
-            }
-            Some(Value::Float(_)) if read(true) => {
-                out.extend(bits.into_iter().map(|bits| Value::Float(f64::from_bits(bits as u64))));
-            }
-            _ => out.extend(nodes.iter().map(|&node| self.node_property(node, key))),
-        }
+        self.read_values(nodes, key, out);
     }
 
     fn node_integers(&self, nodes: &[NodeId], key: Symbol, out: &mut Vec<i64>) -> bool {

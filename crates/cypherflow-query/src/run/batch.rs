@@ -168,6 +168,11 @@ fn aggregate(
                     .zip(all.chunks(1))
                     .for_each(|(&group, one)| totals.groups[group].add_integers(one));
             }
+            (Some(Column::Values(all)), _) => {
+                for (row, value) in all.iter().enumerate().filter(|(_, value)| !value.is_null()) {
+                    totals.add(machine, numbers.get(row).copied().unwrap_or(0), value.clone())?;
+                }
+            }
             _ => {
                 for row in 0..len {
                     let value =

@@ -14,13 +14,14 @@ use crate::{
     plan::{Kernel, Slot},
 };
 
-/// One value for each node of a batch. The typed forms hold no nulls.
+/// One value for each node of a batch. The typed forms hold no nulls, apart from `Truths`.
 #[derive(Clone)]
 pub(super) enum Column {
     Uniform(Value),
     Integers(Rc<Vec<i64>>),
     Floats(Rc<Vec<f64>>),
     Booleans(Rc<Vec<bool>>),
+    Truths(Rc<Vec<Option<bool>>>),
     Values(Rc<Vec<Value>>),
 }
 
@@ -54,6 +55,7 @@ impl Column {
             Self::Integers(all) => Value::Integer(all[row]),
             Self::Floats(all) => Value::Float(all[row]),
             Self::Booleans(all) => Value::Boolean(all[row]),
+            Self::Truths(all) => all[row].into(),
             Self::Values(all) => all[row].clone(),
         }
     }
@@ -72,6 +74,7 @@ impl Column {
     pub fn truths(&self, len: usize) -> Result<Rc<Vec<bool>>> {
         match self {
             Self::Booleans(all) => Ok(all.clone()),
+            Self::Truths(all) => Ok(Rc::new(all.iter().map(|&it| it == Some(true)).collect())),
             _ => (0..len)
                 .map(|row| Ok(self.with(row, truth)? == Some(true)))
                 .collect::<Result<_>>()
@@ -85,6 +88,7 @@ impl Column {
             Self::Integers(all) => compress(Rc::make_mut(all), keep),
             Self::Floats(all) => compress(Rc::make_mut(all), keep),
             Self::Booleans(all) => compress(Rc::make_mut(all), keep),
+            Self::Truths(all) => compress(Rc::make_mut(all), keep),
             Self::Values(all) => {
                 let mut keep = keep.iter();
                 Rc::make_mut(all).retain(|_| keep.next() == Some(&true));

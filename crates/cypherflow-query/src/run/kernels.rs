@@ -100,13 +100,17 @@ pub(super) fn comparison(
         return Ok(Column::Booleans(typed));
     }
     let mut truths = Vec::with_capacity(len);
-    for row in 0..len {
-        sides.0.with(row, |a| machine.tick_for(a))?;
-        truths.push(sides.0.with(row, |a| sides.1.with(row, |b| compare(op, a, b))));
-    }
+    let mut test = |a: &Value, b: &Value| {
+        truths.push(if a.is_null() { None } else { compare(op, a, b) });
+        machine.tick_for(a)
+    };
+    match &sides {
+        (Column::Values(all), Column::Uniform(b)) => all.iter().try_for_each(|a| test(a, b)),
+        (a, b) => (0..len).try_for_each(|row| a.with(row, |a| b.with(row, |b| test(a, b)))),
+    }?;
     Ok(match truths.contains(&None) {
         false => booleans(truths.into_iter().map(|truth| truth == Some(true))),
-        true => Column::Values(Rc::new(truths.into_iter().map(Value::from).collect())),
+        true => Column::Truths(Rc::new(truths)),
     })
 }
 

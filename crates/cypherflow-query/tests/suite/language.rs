@@ -109,6 +109,23 @@ fn a_deleted_element_matches_nothing() {
 }
 
 #[test]
+fn scans_of_a_property_that_some_nodes_lack() {
+    Db::with(
+        "UNWIND range(0, 5999) AS i
+         CREATE ({i: [null, 2, null, 'a', -9223372036854775807, -9223372036854775808][i % 6],
+                  f: [null, 0.5, -0.0, -5e-324, 1, null][i % 6], early: CASE WHEN i < 3 THEN 1 END})",
+    )
+    .check(
+        "MATCH (n) RETURN n.i, count(*) ORDER BY n.i => 'a', 1000; -9223372036854775808, 1000; -9223372036854775807, 1000; 2, 1000; null, 2000
+         MATCH (n) RETURN count(n.f), count(DISTINCT n.f), sum(n.f), sum(n.early) => 4000, 4, 1500.0, 3
+         MATCH (n) WHERE n.i < 0 RETURN count(*) => 2000
+         MATCH (n) WHERE NOT n.i < 0 RETURN count(*) => 1000
+         MATCH (n) WHERE n.i > 0 OR n.f < 0 RETURN count(*) => 2000
+         MATCH (n) RETURN n.f > 0 AS positive, count(*) ORDER BY positive => false, 2000; true, 2000; null, 2000",
+    );
+}
+
+#[test]
 fn sorting() {
     roads().check(
         "UNWIND [1, 2, 2] AS a RETURN DISTINCT a + a ORDER BY a + a + 1 DESC => 4; 2
