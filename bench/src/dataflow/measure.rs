@@ -51,6 +51,8 @@ pub fn footprint(job: &Job, contender: &mut dyn Contender) -> Result<Sample> {
     let tree = tree_of(job.size, job.seed);
     let before = memory::resident()?;
     cold(contender, &tree)?;
+    // Memory may be given back by another thread, just after the answer.
+    std::thread::sleep(std::time::Duration::from_millis(500));
     let per_task = |bytes: f64| (bytes - before) / tree.tasks() as f64;
     Ok(sample([("peak", per_task(memory::peak()?)), ("kept", per_task(memory::resident()?))]))
 }
