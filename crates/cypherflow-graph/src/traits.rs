@@ -47,6 +47,17 @@ pub trait GraphRead {
     /// that is empty.
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>);
 
+    /// [`expand`](Self::expand) for each of `nodes`.
+    fn expand_all(
+        &self,
+        nodes: &[NodeId],
+        direction: Direction,
+        types: &[Symbol],
+        out: &mut Vec<Hop>,
+    ) {
+        nodes.iter().for_each(|&node| self.expand(node, direction, types, out));
+    }
+
     /// An upper bound on what [`expand`](Self::expand) yields for any types, in constant time.
     fn degree(&self, node: NodeId, direction: Direction) -> usize;
 

@@ -63,6 +63,19 @@ impl<U: Union> GraphRead for U {
         }
     }
 
+    fn expand_all(
+        &self,
+        nodes: &[NodeId],
+        direction: Direction,
+        types: &[Symbol],
+        out: &mut Vec<Hop>,
+    ) {
+        match part_with_all(self, nodes) {
+            Some(part) => part.expand_all(nodes, direction, types, out),
+            None => nodes.iter().for_each(|&node| self.expand(node, direction, types, out)),
+        }
+    }
+
     fn degree(&self, node: NodeId, direction: Direction) -> usize {
         self.part(node.space()).map_or(0, |part| part.degree(node, direction))
     }

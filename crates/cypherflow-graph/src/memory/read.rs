@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, hint::black_box};
 
 use foldhash::HashSet;
 
@@ -109,6 +109,24 @@ impl GraphRead for Graph {
                 }
             });
         }
+    }
+
+    fn expand_all(
+        &self,
+        nodes: &[NodeId],
+        direction: Direction,
+        types: &[Symbol],
+        out: &mut Vec<Hop>,
+    ) {
+        // In tight loops the waits for memory overlap: first for the nodes' entries, then their lists.
+        let side = if direction == Direction::Incoming { &self.incoming } else { &self.outgoing };
+        let entries = nodes.iter().filter_map(|node| side.get(node.index() as usize));
+        black_box(entries.clone().filter(|links| matches!(links, Links::List(_))).count());
+        black_box(entries.fold(0, |all, links| match links {
+            Links::List(list) => all | list[0].node,
+            _ => all,
+        }));
+        nodes.iter().for_each(|&node| self.expand(node, direction, types, out));
     }
 
     fn degree(&self, node: NodeId, direction: Direction) -> usize {

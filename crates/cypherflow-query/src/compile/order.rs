@@ -13,6 +13,7 @@ use cypherflow_cypher::{
     Function,
     ast::{Length, LogicalOp, Quantifier, Shortest, UnaryOp},
 };
+use cypherflow_graph::Direction;
 use smallvec::SmallVec;
 
 use super::{
@@ -68,15 +69,15 @@ impl Compiler<'_> {
         let uses_trail = pattern.edges.iter().any(|edge| edge.contested || edge.length.is_some());
         let mut ops = Vec::from_iter(uses_trail.then_some(Op::NewTrail));
         let planner = Planner::new(self, pattern);
-        let rivals = planner.rivals();
-        if rivals.len() < 2 {
+        let (rivals, around) = (planner.rivals(), planner.around());
+        if rivals.len() + around.iter().count() < 2 {
             ops.extend(planner.plan(None));
             return ops;
         }
         let sources = rivals.iter().map(|&start| planner.source(start)).collect();
-        ops.push(Op::Choose { sources, targets: Vec::new() });
-        for start in rivals {
-            ops.extend(Planner::new(self, pattern).plan(Some(start)));
+        ops.push(Op::Choose { around, sources, targets: Vec::new() });
+        for start in around.map(|_| None).into_iter().chain(rivals.into_iter().map(Some)) {
+            ops.extend(Planner::new(self, pattern).plan(start));
             ops.push(Op::Jump(0));
         }
         ops
@@ -164,7 +165,7 @@ impl<'p, 'a> Planner<'p, 'a> {
     pub fn plan(mut self, mut first: Option<Start>) -> Vec<Op> {
         let pattern = self.pattern;
         loop {
-            if let Some(edge) = self.frontier.pop_front() {
+            if let Some(edge) = self.frontier.pop_front_if(|_| first.is_none()) {
                 if !std::mem::replace(&mut self.followed[edge], true) {
                     self.place_ready(false);
                     self.follow(&pattern.edges[edge]);
@@ -370,6 +371,22 @@ impl<'p, 'a> Planner<'p, 'a> {
         let check = (!check.is_empty()).then(|| self.compiler.program_of(check));
         let all = edge.shortest == Some(Shortest::All);
         self.ops.push(Op::Shortest(Box::new(ShortestPaths { traversal, all, check })));
+    }
+
+    /// The bound node from which the first relationship would be followed, and which way, if that is
+    /// one step to a node that is not bound.
+    pub fn around(&self) -> Option<(Slot, Direction)> {
+        let edge = &self.pattern.edges[*self.frontier.front()?];
+        let is_step = edge.length.is_none() && !self.is_bound(edge.rel);
+        let link = Some(self.link(edge))
+            .filter(|link| is_step && self.is_bound(link.from) && !link.closes)?;
+        Some((link.from, link.direction))
+    }
+
+    /// The node that [`around`](Self::around) leads to.
+    pub fn next_node(&self) -> Option<Slot> {
+        self.around()?;
+        Some(self.link(&self.pattern.edges[*self.frontier.front()?]).to)
     }
 
     pub fn has_frontier(&self) -> bool {

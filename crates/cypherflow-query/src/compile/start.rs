@@ -76,11 +76,17 @@ impl Planner<'_, '_> {
     /// The first starts, if only the graph can tell which is the cheapest.
     pub fn rivals(&self) -> Vec<Start> {
         let size = self.pattern.slots.len() + self.pattern.conditions.len();
-        if size > SMALL_PATTERN || self.has_frontier() || !self.has(Pass::CheapestStart) {
+        if size > SMALL_PATTERN || !self.has(Pass::CheapestStart) {
             return Vec::new();
         }
         let mut all: Vec<_> = self.starts.iter().map(|start| start.0).collect();
         all.sort_unstable();
+        if self.has_frontier() {
+            // Only a lookup of the very next node can beat following a relationship to it.
+            let next = self.next_node();
+            let finds_next = |start: &Start| Some(start.slot) == next && start.condition.is_some();
+            return Vec::from_iter(all.into_iter().find(finds_next));
+        }
         let mut rivals: Vec<Start> = Vec::new();
         for start in all {
             let outdone = |better: &Start| match start.rank {

@@ -43,3 +43,12 @@ pub(crate) enum Kernel {
     /// Anything else, evaluated for each node.
     Each(Expr),
 }
+
+impl Kernel {
+    /// Whether it only compares properties with each other or with a constant, so that it fails for
+    /// every node or for none.
+    pub fn is_plain_comparison(&self) -> bool {
+        let is_plain = |side: &Self| matches!(side, Self::Property(_) | Self::Uniform(_));
+        matches!(self, Self::Compare(_, sides) if sides.iter().all(is_plain))
+    }
+}

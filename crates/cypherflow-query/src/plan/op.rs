@@ -43,6 +43,8 @@ pub(crate) enum Op {
     HashJoin(Box<HashJoin>),
     /// Goes on at the target whose source is the smallest. Each alternative ends with a `Jump`.
     Choose {
+        /// A node that is bound already. The first plan follows its relationships this way.
+        around: Option<(Slot, Direction)>,
         sources: Vec<Source>,
         targets: Vec<usize>,
     },

@@ -7,7 +7,7 @@ use super::{
     aggregate::Accumulator,
     column::{Column, Nodes},
     group::Groups,
-    kernels::contenders,
+    kernels::{any_contender, contenders},
     stage::Output,
 };
 use crate::{
@@ -79,6 +79,17 @@ impl Batch {
         output: &Output,
     ) -> Result<Option<Grouped>> {
         let nodes = &mut self.nodes;
+        // Most batches have nothing for the top rows, and then filters that cannot fail need not run.
+        if let (BatchEnd::Top(key @ Kernel::Property(_)), Output::Sort(sorter)) =
+            (&scan.end, output)
+            && let Some([Value::Integer(bound), ..]) = sorter.bound()
+            && scan.filters.iter().all(Kernel::is_plain_comparison)
+            && let Column::Integers(keys) = nodes.eval(machine, key)?
+            && !any_contender(&keys, *bound, sorter.descends())
+        {
+            nodes.clear();
+            return Ok(None);
+        }
         for (test, op) in scan.filters.iter().zip(&stage.ops[at + 1..]) {
             let keep = nodes.eval(machine, test)?.truths(nodes.len)?;
             if matches!(scan.end, BatchEnd::Rows) && self.passed + 1 == scan.filters.len() {

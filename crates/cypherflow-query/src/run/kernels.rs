@@ -222,3 +222,28 @@ fn least(keys: &[i64], flip: i64, top: usize, bound: Option<i64>) -> Vec<bool> {
     }
     keys.iter().map(|key| key ^ flip <= last).collect()
 }
+
+/// Whether any of `keys` comes no later than `bound`.
+pub(super) fn any_contender(keys: &[i64], bound: i64, descending: bool) -> bool {
+    let flip = if descending { !0 } else { 0 };
+    // The sign of a difference, corrected for overflow. Unlike a comparison of 64-bit integers, every
+    // processor can do this on several at once.
+    let is_later = |key: i64| {
+        let (a, b) = (bound ^ flip, key ^ flip);
+        let difference = a.wrapping_sub(b);
+        difference ^ ((a ^ b) & (difference ^ a))
+    };
+    keys.iter().fold(-1, |all, &key| all & is_later(key)) >= 0
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_contender_is_found_across_the_whole_range() {
+        let edges = [i64::MIN, i64::MIN + 1, -1, 0, 1, i64::MAX - 1, i64::MAX];
+        for (key, bound) in edges.into_iter().flat_map(|key| edges.map(|bound| (key, bound))) {
+            assert_eq!(super::any_contender(&[key], bound, false), key <= bound);
+            assert_eq!(super::any_contender(&[key], bound, true), key >= bound);
+        }
+    }
+}

@@ -86,7 +86,10 @@ impl Machine<'_> {
                 return pass_if(hop.is_some_and(|hop| self.trail.take(hop)));
             }
             Op::HashJoin(join) => self.probe(frame.memory(at), join)?,
-            Op::Choose { sources, targets } => {
+            Op::Choose { around: Some(around), sources, targets } => {
+                return Ok(Some(targets[self.choose_around(*around, sources)]));
+            }
+            Op::Choose { around: None, sources, targets } => {
                 return Ok(Some(targets[self.choose(sources, frame.stage.first_operator + at)]));
             }
             Op::Optional { matched, .. } => {

@@ -75,9 +75,8 @@ impl Reach {
     fn deepen(&mut self, machine: &mut Machine, traversal: &Traversal) -> Result<()> {
         let end = self.found.len();
         for at in (self.expanded..end).step_by(64) {
-            for &node in &self.found[at..end.min(at + 64)] {
-                traversal.link.hops(machine.graph(), node, None, &mut self.hops);
-            }
+            let (nodes, link) = (&self.found[at..end.min(at + 64)], &traversal.link);
+            machine.graph().expand_all(nodes, link.direction, &link.types, &mut self.hops);
             machine.tick(1 + self.hops.len())?;
             for hop in self.hops.drain(..) {
                 if machine.allows(traversal, hop)? && self.seen.insert(hop.node) {

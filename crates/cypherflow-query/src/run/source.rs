@@ -1,6 +1,6 @@
 //! Finding the first element of a pattern.
 
-use cypherflow_graph::{NodeId, RelId, Value};
+use cypherflow_graph::{Direction, NodeId, RelId, Value};
 
 use super::{
     Machine,
@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Error,
     error::Result,
-    plan::{Key, Lookup, Source},
+    plan::{Key, Lookup, Slot, Source},
 };
 
 impl Machine<'_> {
@@ -69,6 +69,19 @@ impl Machine<'_> {
         }
         self.rare().decisions.insert(operator, (runs, best));
         best
+    }
+
+    /// 0 to follow the relationships of a bound node, unless it is a hub and one of `sources` finds
+    /// only a few nodes. Then one more than that source's position.
+    pub(super) fn choose_around(
+        &mut self,
+        (slot, direction): (Slot, Direction),
+        sources: &[Source],
+    ) -> usize {
+        const FEW: usize = 32;
+        let is_hub = matches!(self.get(slot), &Value::NodeRef(node) if self.graph().degree(node, direction) > FEW);
+        let is_few = |source| self.estimate(source).is_ok_and(|size| size <= FEW);
+        if is_hub { sources.iter().position(is_few).map_or(0, |at| at + 1) } else { 0 }
     }
 
     fn estimate(&mut self, source: &Source) -> Result<usize> {

@@ -57,6 +57,8 @@ struct Place {
     end: u32,
     /// Whether a trail may end there.
     accepted: bool,
+    /// Whether its steps were asked for. They are not where a trail is as long as it may be.
+    goes_on: bool,
 }
 
 /// The steps that are still to be tried from one node of the trail.
@@ -163,9 +165,11 @@ impl Walk {
             level.next += 1;
             machine.tick(1)?;
             let (Step { hop, place }, below) = (self.steps[at], self.steps.len());
-            let known = self.places.get(place as usize).copied();
+            let known = self.place(place);
             self.spared += usize::from(known.is_some());
-            if known.is_some_and(|place| place.first == place.end && !place.accepted) {
+            if known
+                .is_some_and(|place| place.goes_on && place.first == place.end && !place.accepted)
+            {
                 continue;
             }
             machine.trail.truncate(self.base + self.levels.len() - 1);
@@ -181,9 +185,18 @@ impl Walk {
         Ok(false)
     }
 
+    /// What is remembered under `number`, if that is enough for the next step's depth.
+    #[inline]
+    fn place(&self, number: u32) -> Option<Place> {
+        self.places
+            .get(number as usize)
+            .copied()
+            .filter(|place| place.goes_on || self.levels.len() == self.max)
+    }
+
     /// Goes on from a node that has been reached, and returns whether the trail to it is a match.
     #[inline]
-    fn enter(&mut self, Place { first, end, accepted }: Place, below: usize) -> bool {
+    fn enter(&mut self, Place { first, end, accepted, .. }: Place, below: usize) -> bool {
         let depth = self.levels.len();
         if depth == self.max {
             self.reached_max = true;
@@ -204,15 +217,17 @@ impl Walk {
     #[inline(never)]
     fn learn(&mut self, machine: &mut Machine, traversal: &Traversal, at: usize) -> Result<Place> {
         let (node, goes_on) = (self.steps[at].hop.node, self.levels.len() < self.max);
-        if let Some(&number) = self.numbers.get(&node) {
+        if let Some(&number) = self.numbers.get(&node)
+            && let Some(place) = self.place(number)
+        {
             self.steps[at].place = number;
             self.spared += 1;
-            return Ok(self.places[number as usize]);
+            return Ok(place);
         }
         let place = self.ask(machine, traversal, node, goes_on)?;
         let pays =
             self.places.len() < TRIAL.max(self.spared) && self.steps.len() < MAX_REMEMBERED_STEPS;
-        if goes_on && self.asked > WARM_UP && pays && machine.has_room(self.bytes * 16) {
+        if self.asked > WARM_UP && pays && machine.has_room(self.bytes * 16) {
             self.steps[at].place = self.places.len() as u32;
             self.numbers.insert(node, self.places.len() as u32);
             self.places.push(place);
@@ -246,6 +261,6 @@ impl Walk {
         }
         let accepted =
             self.target.is_none_or(|target| target == node) && machine.ends_at(traversal, node)?;
-        Ok(Place { first, end: self.steps.len() as u32, accepted })
+        Ok(Place { first, end: self.steps.len() as u32, accepted, goes_on })
     }
 }

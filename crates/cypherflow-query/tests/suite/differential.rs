@@ -87,6 +87,22 @@ fn scans_agree() {
     assert!(batched > 50);
 }
 
+/// From a node with many relationships, a plan may look the next node up instead.
+#[test]
+fn steps_from_hubs_agree() {
+    let statements = [
+        "MATCH (a) WITH a MATCH (a)-[r:R]->(b {u: 1}) RETURN a.u, r.u",
+        "MATCH (a:A) OPTIONAL MATCH (a)-[r]-(b:B {i: a.i})-[s:S]->({u: 0}) RETURN a.u, count(r), sum(b.u * s.u)",
+        "MATCH (a) WITH a MATCH (a)<-[r]-(b) WHERE b.u IN [0, 2] RETURN a.u, r.u",
+        "MATCH (a) UNWIND [1, 9, 9] AS u MERGE (a)-[r:R]->(b:A {u: u}) RETURN a.u, count(DISTINCT r)",
+    ];
+    for seed in seeds(3000).step_by(300) {
+        let db = Db(graph(&mut Rng::with_seed(seed), 4, 200));
+        let chose = statements.map(|text| compare(&db, text, seed).contains(&"Choose"));
+        assert!(chose[0] && chose[2] && chose[3], "seed {seed}");
+    }
+}
+
 /// A walk starts to remember nodes only after a few hundred, and single hops never do.
 #[test]
 fn long_walks_are_their_single_hops() {
@@ -95,6 +111,11 @@ fn long_walks_are_their_single_hops() {
         let ending = "(b:A) WHERE all(r IN relationships(p) WHERE r.i > -2) RETURN count(*), sum(relationships(p)[2].u * b.u)";
         let mut ask = |hops: &str| db.answer(&format!("MATCH p = ({{u: 0}}){hops}{ending}"));
         assert_eq!(ask("-[*6]-"), ask(&["--"; 6].join("()")), "seed {seed}");
+        let mut count = |hops: String| {
+            db.run(&format!("MATCH ({{u: 0}}){hops}(:A) RETURN count(*)")).rows[0][0].as_i64()
+        };
+        let each: Option<i64> = (1..=5).map(|length| count(vec!["--"; length].join("()"))).sum();
+        assert_eq!(count("-[*..5]-".into()), each, "seed {seed}");
     }
 }
 

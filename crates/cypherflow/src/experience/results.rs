@@ -1,6 +1,6 @@
 //! Results as a graph that Cypher can read.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, num::NonZeroU32, sync::Arc};
 
 use cypherflow_graph::{
     Chunks, Direction, Ends, Graph, GraphRead, Hop, NodeId, Properties, Record, RelId, Symbol,
@@ -34,8 +34,8 @@ pub(crate) struct Linked {
 /// What the derivations say of one node.
 #[derive(Clone, Copy, Default)]
 struct Mark {
-    /// The first that produced it.
-    producer: Option<u32>,
+    /// One more than the index of the first that produced it.
+    producer: Option<NonZeroU32>,
     /// Whether a submission has written it, with no task to produce it.
     is_given: bool,
     /// Whether one of a current version produced it, and whether one read it.
@@ -71,7 +71,7 @@ impl Linked {
             let is_current = self.recipe_is_current[derivation.recipe as usize];
             self.has_outdated |= !is_current;
             let output = self.marks.slot(derivation.output as usize);
-            output.producer.get_or_insert(index as u32);
+            output.producer = output.producer.or(NonZeroU32::new(index as u32 + 1));
             output.is_made |= is_current;
             for rel in results.rels_of(index).filter_map(|rel| results.graph.graph().rel(rel)) {
                 self.origins.push(index as u32);
@@ -118,13 +118,18 @@ impl ResultsView {
         self.data.results.graph.graph()
     }
 
+    /// The provenance that a relationship lists among its properties.
+    fn listed_keys(&self) -> [Symbol; 3] {
+        [self.keys.derivation, self.keys.task, self.keys.version]
+    }
+
     fn origin(&self, rel: RelId) -> Option<&Derivation> {
         self.data.results.derivations.get(*self.data.origins.get(rel.index() as usize)? as usize)
     }
 
     fn node_provenance(&self, node: NodeId, key: Symbol) -> Option<Value> {
         let producer = self.data.marks.get(node.index() as usize)?.producer?;
-        self.provenance(&self.data.results.derivations[producer as usize], key)
+        self.provenance(&self.data.results.derivations[producer.get() as usize - 1], key)
     }
 
     fn provenance(&self, derivation: &Derivation, key: Symbol) -> Option<Value> {
@@ -152,6 +157,11 @@ impl ResultsView {
             out.extract_if(start.., |item| !is_current(*item)).for_each(drop);
         }
         result
+    }
+
+    fn hop_is_current(&self, hop: Hop) -> bool {
+        let is_current = |origin: &Derivation| self.data.recipe_is_current[origin.recipe as usize];
+        self.origin(hop.rel).is_some_and(is_current) && self.node_is_current(hop.node)
     }
 
     /// What only an old version produced is outdated, even if a current task has read it.
@@ -185,8 +195,8 @@ impl GraphRead for ResultsView {
     }
 
     fn rel_properties(&self, rel: RelId) -> Properties {
-        let listed = [self.keys.derivation, self.keys.task, self.keys.version];
-        let provenance = listed.into_iter().map(|key| (key, self.rel_property(rel, key)));
+        let provenance =
+            self.listed_keys().into_iter().map(|key| (key, self.rel_property(rel, key)));
         self.inner().rel_properties(rel).pairs().chain(provenance).collect()
     }
 
@@ -200,12 +210,19 @@ impl GraphRead for ResultsView {
     }
 
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
-        let is_current = |hop: Hop| {
-            let origin = self.origin(hop.rel);
-            origin.is_some_and(|it| self.data.recipe_is_current[it.recipe as usize])
-                && self.node_is_current(hop.node)
-        };
-        self.shown(out, is_current, |out| self.inner().expand(node, direction, types, out));
+        let expand = |out: &mut _| self.inner().expand(node, direction, types, out);
+        self.shown(out, |hop| self.hop_is_current(hop), expand);
+    }
+
+    fn expand_all(
+        &self,
+        nodes: &[NodeId],
+        direction: Direction,
+        types: &[Symbol],
+        out: &mut Vec<Hop>,
+    ) {
+        let expand = |out: &mut _| self.inner().expand_all(nodes, direction, types, out);
+        self.shown(out, |hop| self.hop_is_current(hop), expand);
     }
 
     fn scan(&self, label: Option<Symbol>, from: NodeId, out: &mut Vec<NodeId>) -> Option<NodeId> {
@@ -214,6 +231,21 @@ impl GraphRead for ResultsView {
             |node| self.node_is_current(node),
             |out| self.inner().scan(label, from, out),
         )
+    }
+
+    fn labels(&self, out: &mut BTreeSet<Symbol>) {
+        self.inner().labels(out);
+    }
+
+    fn rel_types(&self, out: &mut BTreeSet<Symbol>) {
+        self.inner().rel_types(out);
+    }
+
+    fn property_keys(&self, out: &mut BTreeSet<Symbol>) {
+        self.inner().property_keys(out);
+        if self.estimate_rels(None) > 0 {
+            out.extend(self.listed_keys());
+        }
     }
 
     fn seek(&self, label: Option<Symbol>, key: Symbol, value: &Value, out: &mut Vec<NodeId>) {

@@ -43,7 +43,7 @@ async fn a_wide_fan_in() {
         Ok([("value", parts.sum::<Result<i64, _>>()?)])
     })]);
     let text = format!(
-        "CREATE (t:Total) WITH t UNWIND range(1, {SIZE}) AS n MERGE (p:Part {{value: n}}) MERGE (p)-[:PART]->(t) RETURN DISTINCT t.value"
+        "CREATE (t:Total) WITH t UNWIND range(1, {SIZE}) AS n MERGE (:Part {{value: n}})-[:PART]->(t) RETURN DISTINCT t.value"
     );
     assert_eq!(answer(&engine, text).await, (SIZE * (SIZE + 1) / 2).to_string());
 }
