@@ -7,7 +7,7 @@ use super::{
     aggregate::Accumulator,
     column::{Column, Nodes},
     group::Groups,
-    kernels::{any_contender, contenders},
+    kernels::{contenders, few_contenders},
     stage::Output,
 };
 use crate::{
@@ -79,16 +79,15 @@ impl Batch {
         output: &Output,
     ) -> Result<Option<Grouped>> {
         let nodes = &mut self.nodes;
-        // Most batches have nothing for the top rows, and then filters that cannot fail need not run.
+        // Few nodes can still make the top rows, and filters that cannot fail need run on those alone.
         if let (BatchEnd::Top(key @ Kernel::Property(_)), Output::Sort(sorter)) =
             (&scan.end, output)
             && let Some([Value::Integer(bound), ..]) = sorter.bound()
             && scan.filters.iter().all(Kernel::is_plain_comparison)
             && let Column::Integers(keys) = nodes.eval(machine, key)?
-            && !any_contender(&keys, *bound, sorter.descends())
+            && let Some(rows) = few_contenders(&keys, *bound, sorter.descends())
         {
-            nodes.clear();
-            return Ok(None);
+            nodes.select(&rows);
         }
         for (test, op) in scan.filters.iter().zip(&stage.ops[at + 1..]) {
             let keep = nodes.eval(machine, test)?.truths(nodes.len)?;

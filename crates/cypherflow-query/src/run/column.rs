@@ -152,6 +152,15 @@ impl Nodes {
         self.properties.iter_mut().for_each(|property| property.1 = None);
     }
 
+    /// Keeps the nodes at these positions.
+    pub fn select(&mut self, rows: &[usize]) {
+        let ids = self.ids();
+        let kept: Vec<_> = rows.iter().map(|&row| ids[row]).collect();
+        self.clear();
+        self.len = kept.len();
+        self.ids.extend(kept);
+    }
+
     pub fn retain(&mut self, keep: Rc<Vec<bool>>) {
         // Bytes add up many at a time, and this few cannot overflow one.
         let sums = keep.chunks(128).map(|part| part.iter().map(|&keep| u8::from(keep)).sum::<u8>());

@@ -223,8 +223,24 @@ fn least(keys: &[i64], flip: i64, top: usize, bound: Option<i64>) -> Vec<bool> {
     keys.iter().map(|key| key ^ flip <= last).collect()
 }
 
-/// Whether any of `keys` comes no later than `bound`.
-pub(super) fn any_contender(keys: &[i64], bound: i64, descending: bool) -> bool {
+/// The positions of the `keys` that come no later than `bound`, if there are few.
+pub(super) fn few_contenders(keys: &[i64], bound: i64, descending: bool) -> Option<Vec<usize>> {
+    const PART: usize = 32;
+    let mut rows = Vec::new();
+    for (part, start) in keys.chunks(PART).zip((0..).step_by(PART)) {
+        if any_contender(part, bound, descending) {
+            let contends = |&row: &usize| any_contender(&keys[row..=row], bound, descending);
+            rows.extend((start..start + part.len()).filter(contends));
+            if rows.len() > keys.len() / 16 {
+                return None;
+            }
+        }
+    }
+    Some(rows)
+}
+
+#[inline]
+fn any_contender(keys: &[i64], bound: i64, descending: bool) -> bool {
     let flip = if descending { !0 } else { 0 };
     // The sign of a difference, corrected for overflow. Unlike a comparison of 64-bit integers, every
     // processor can do this on several at once.
