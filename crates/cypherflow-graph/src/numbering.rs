@@ -19,6 +19,15 @@ impl<K> Default for Numbering<K> {
 }
 
 impl<K: Eq + Hash> Numbering<K> {
+    /// The number of `key`, if it has been used.
+    #[inline]
+    pub fn get(&self, key: &K) -> Option<usize> {
+        self.few
+            .iter()
+            .position(|known| known == key)
+            .or_else(|| self.rest.as_ref()?.get(key).copied())
+    }
+
     /// The number of `key`, and whether this is its first use.
     #[inline]
     pub fn number(&mut self, key: K) -> (usize, bool) {

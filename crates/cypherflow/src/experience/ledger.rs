@@ -1,11 +1,12 @@
 //! The cache: every result, found by key or by content.
 
-use std::{hash::BuildHasher, sync::Arc};
+use std::{cell::OnceCell, hash::BuildHasher, sync::Arc};
 
 use cypherflow_graph::{Labels, Properties, Record, Rel, Value};
 use cypherflow_store::{Derivation, Key, Recipe, Results};
 use foldhash::{HashMap, HashSet, quality::RandomState};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
+use smallvec::SmallVec;
 
 use super::{Linked, ResultsView, Versions, table::Table};
 use crate::{
@@ -17,12 +18,15 @@ use crate::{
 /// How many accesses to the tables are fetched ahead together.
 pub(crate) const BATCH: usize = 64;
 
-pub(crate) struct Ledger(Mutex<State>);
+pub(crate) struct Ledger {
+    /// Apart, so that a miss does not wait for a batch that is being recorded. Locked before `state`.
+    by_key: Mutex<Table>,
+    state: Mutex<State>,
+}
 
 struct State {
     /// Copied on write while a reader holds it, so readers never hold the lock.
     data: Arc<Linked>,
-    by_key: Table,
     /// Made on first use, so that a store opens quickly.
     by_content: Option<ByContent>,
     recipes: Recipes,
@@ -58,16 +62,23 @@ fn key_hash(key: Key) -> u32 {
     u128::from_le_bytes(key.0) as u32
 }
 
-impl State {
+/// Looks keys up, and locks the results only once a hash matches.
+struct Finder<'a> {
+    by_key: MutexGuard<'a, Table>,
+    ledger: &'a Ledger,
+    state: OnceCell<MutexGuard<'a, State>>,
+}
+
+impl Finder<'_> {
     /// A lookup is by key alone. Matching a task's inputs against results would pair the inputs of
     /// different computations.
     #[inline]
-    fn lookup(&self, key: Key) -> Option<Produced> {
-        let results = &self.data.results;
-        let is_it = |index: u32| results.derivations[index as usize].key == key;
+    fn find(&self, key: Key) -> Option<Produced> {
+        let results = || &self.state.get_or_init(|| self.ledger.state.lock()).data.results;
+        let is_it = |index: u32| results().derivations[index as usize].key == key;
         let derivation = self.by_key.find(key_hash(key), is_it)?;
-        let result = results.derivations[derivation as usize].output;
-        Some(Produced { derivation, result, record: results.node(result).clone() })
+        let result = results().derivations[derivation as usize].output;
+        Some(Produced { derivation, result, record: results().node(result).clone() })
     }
 }
 
@@ -76,17 +87,20 @@ impl Ledger {
     pub fn new(results: Results, current: HashSet<[u8; 32]>) -> Self {
         let hashes = results.derivations.iter().map(|derivation| key_hash(derivation.key));
         let recipes = results.recipes.iter().map(|recipe| (recipe.digest, recipe.parameters));
-        Self(Mutex::new(State {
-            by_key: Table::new(results.derivations.len(), hashes),
-            by_content: None,
-            recipes: recipes.zip(0..).collect(),
-            data: Arc::new(Linked::new(results, current)),
-        }))
+        let (by_key, recipes) =
+            (Table::new(results.derivations.len(), hashes), recipes.zip(0..).collect());
+        let data = Arc::new(Linked::new(results, current));
+        Self { by_key: by_key.into(), state: State { data, by_content: None, recipes }.into() }
+    }
+
+    #[inline]
+    fn finder(&self) -> Finder<'_> {
+        Finder { by_key: self.by_key.lock(), ledger: self, state: OnceCell::new() }
     }
 
     #[inline]
     pub fn lookup(&self, key: Key) -> Option<Produced> {
-        self.0.lock().lookup(key)
+        self.finder().find(key)
     }
 
     /// Moves the tasks whose keys are known from `tasks` to `found`.
@@ -94,10 +108,10 @@ impl Ledger {
     pub fn take_known(&self, tasks: &mut Vec<(u32, Key)>, mut found: impl FnMut(u32, Produced)) {
         let mut kept = 0;
         for start in (0..tasks.len()).step_by(BATCH) {
-            let (state, batch) = (self.0.lock(), start..tasks.len().min(start + BATCH));
-            state.by_key.warm(tasks[batch.clone()].iter().map(|task| key_hash(task.1)));
+            let (finder, batch) = (self.finder(), start..tasks.len().min(start + BATCH));
+            finder.by_key.warm(tasks[batch.clone()].iter().map(|task| key_hash(task.1)));
             for at in batch {
-                if let Some(produced) = state.lookup(tasks[at].1) {
+                if let Some(produced) = finder.find(tasks[at].1) {
                     found(tasks[at].0, produced);
                 } else {
                     tasks[kept] = tasks[at];
@@ -109,45 +123,51 @@ impl Ledger {
     }
 
     pub fn find_node(&self, record: &Record) -> Option<u32> {
-        let State { data, by_content, .. } = &mut *self.0.lock();
+        let State { data, by_content, .. } = &mut *self.state.lock();
         let by_content = by_content.get_or_insert_with(|| ByContent::new(&data.results));
         by_content.find(&data.results, by_content.hash(record), record)
     }
 
     pub fn key_of(&self, derivation: u32) -> Key {
-        self.0.lock().data.results.derivations[derivation as usize].key
+        self.state.lock().data.results.derivations[derivation as usize].key
     }
 
     pub fn derivation_count(&self) -> usize {
-        self.0.lock().data.results.derivations.len()
+        self.state.lock().data.results.derivations.len()
     }
 
     /// Lets `record` add derivations, and returns the index of the first. No reader sees one half
     /// added.
     pub fn record(&self, record: impl FnOnce(&mut Recorder<'_>)) -> u32 {
-        let State { data, by_key, by_content, recipes } = &mut *self.0.lock();
+        let mut state = self.state.lock();
+        let State { data, by_content, recipes } = &mut *state;
         let results = &mut Arc::make_mut(data).results;
         let by_content = by_content.get_or_insert_with(|| ByContent::new(results));
         let first = results.derivations.len();
         record(&mut Recorder { results, by_content, recipes, last_recipe: None });
-        by_key.expected = by_content.table.expected / 2;
-        for start in (first..results.derivations.len()).step_by(BATCH) {
-            let batch = start..results.derivations.len().min(start + BATCH);
-            let hashes = batch.map(|index| key_hash(results.derivations[index].key));
-            by_key.warm(hashes.clone());
-            hashes.zip(start as u32..).for_each(|(hash, index)| by_key.insert(hash, index));
+        let added = (first..results.derivations.len())
+            .map(|index| key_hash(results.derivations[index].key));
+        let (hashes, expected) =
+            (SmallVec::<[_; 8]>::from_iter(added), by_content.table.expected / 2);
+        drop(state);
+
+        for (batch, start) in hashes.chunks(BATCH).zip((first as u32..).step_by(BATCH)) {
+            let mut by_key = self.by_key.lock();
+            by_key.expected = expected;
+            by_key.warm(batch.iter().copied());
+            batch.iter().zip(start..).for_each(|(&hash, index)| by_key.insert(hash, index));
         }
         first as u32
     }
 
     /// A snapshot whose elements can be read by index, but not searched.
     pub fn snapshot(&self) -> Arc<Linked> {
-        Arc::clone(&self.0.lock().data)
+        Arc::clone(&self.state.lock().data)
     }
 
     /// A snapshot for Cypher.
     pub fn view(&self, versions: Versions) -> ResultsView {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         if !state.data.is_linked() {
             Arc::make_mut(&mut state.data).link();
         }

@@ -1,5 +1,7 @@
 //! What an eligible task reads.
 
+use std::iter;
+
 use super::Machine;
 use crate::task::{CompiledInput, CompiledTask, Element, Given, Inputs};
 
@@ -89,16 +91,20 @@ impl Machine {
     pub fn inputs(&self, instance: u32, spare: Option<Inputs>) -> Inputs {
         let mut inputs = Inputs::empty(self.task(instance), spare);
         let Given { elements, extents, .. } = &mut *inputs.0;
-        elements.push(Element::Node(self.output(instance).clone()));
+        // `extend` writes in place, where `push` would copy each element through the stack.
+        elements.extend(iter::once_with(|| Element::Node(self.output(instance).clone())));
         for matches in self.matches(instance) {
             extents.push((elements.len() as u32, matches.count as u32));
-            matches.for_each(|element, is_node| match is_node {
-                true => elements.push(Element::Node(self.graph.node(element).clone())),
-                false => elements.push(Element::Rel(
-                    self.graph.rel(element).1,
-                    self.graph.properties_of(element).clone(),
-                )),
-            });
+            for row in 0..matches.count {
+                let slots = matches.row(row).iter().zip(&matches.input.slots);
+                elements.extend(slots.map(|(&element, slot)| match slot.is_node() {
+                    true => Element::Node(self.graph.node(element).clone()),
+                    false => Element::Rel(
+                        self.graph.rel(element).1,
+                        self.graph.properties_of(element).clone(),
+                    ),
+                }));
+            }
         }
         inputs
     }

@@ -115,8 +115,8 @@ impl Run {
             let mut news = Vec::new();
             let found = self.next_wave(&mut state, &mut news);
             looked_up += found;
-            if looked_up >= WAVE {
-                // After a wave's worth of tasks, other futures get the thread.
+            if looked_up >= 8 * WAVE {
+                // After a few milliseconds of tasks, other futures get the thread.
                 self.tell(&mut state, news);
                 return Step::Yield;
             } else if found > 0 || !news.is_empty() {

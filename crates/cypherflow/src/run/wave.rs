@@ -15,10 +15,10 @@ use crate::{
     lifecycle::{Batch, Machine},
 };
 
-/// How many fireable tasks are taken at a time.
-pub(super) const WAVE: usize = 8192;
+/// How many fireable tasks are taken at a time. What two waves touch fits in a core's own cache.
+pub(super) const WAVE: usize = 1024;
 /// With fewer tasks than this, waking another thread costs more than it saves.
-const WORTH_SPREADING: usize = 1024;
+const WORTH_SPREADING: usize = WAVE;
 
 /// Not rayon's global pool, which users' tasks may keep busy. `None` with one core, or no threads.
 static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -83,19 +83,15 @@ impl Run {
     /// there is a batch of it, or nothing else to do.
     pub(super) fn next_wave(&self, state: &mut State, news: &mut Vec<News>) -> usize {
         let State { machine: Some(machine), waves, .. } = state else { return 0 };
-        while waves.missed.len() < WAVE
-            && let Some(instance) = machine.next_fireable()
-        {
-            waves.missed.push((instance, Key([0; 16])));
-        }
+        let fireable = std::iter::from_fn(|| machine.next_fireable()).take(WAVE);
+        waves.missed.extend(fireable.map(|instance| (instance, Key([0; 16]))));
         let count = waves.missed.len();
         waves.count += 1;
         let computed = waves.unrecorded.len();
         let is_due = computed > 0 && (count == 0 || computed >= WORTH_SPREADING);
         let Waves { missed, unrecorded, key_bytes, .. } = waves;
         let mut gather = || is_due.then(|| machine.batch(unrecorded));
-        // With much to record, the other core has work enough.
-        let batch = if let Some(pool) = pool_for(count).filter(|_| computed < count / 2) {
+        let batch = if let Some(pool) = pool_for(count) {
             spread_keys(pool, machine, missed, gather)
         } else {
             machine.keys(missed, key_bytes);

@@ -7,9 +7,9 @@
 use std::sync::Arc;
 
 use cypherflow_cypher::ast;
-use cypherflow_graph::{Direction, Draft, Labels, Symbol};
+use cypherflow_graph::{Direction, Draft, Labels, Numbering, Symbol};
 use dashmap::DashMap;
-use foldhash::{HashMap, HashSet, fast::RandomState};
+use foldhash::{HashSet, fast::RandomState};
 
 use super::{AnyTask, Cardinality, CompiledTask};
 use crate::Error;
@@ -20,10 +20,12 @@ const MAX_PROFILES: usize = 10_000;
 /// The tasks of an engine.
 pub(crate) struct TaskSet {
     pub tasks: Vec<Arc<CompiledTask>>,
-    key_bits: HashMap<Symbol, u64>,
-    /// Types share a bit when there are many, which only means that more paths are tried.
-    incoming_bits: HashMap<Symbol, u128>,
-    outgoing_bits: HashMap<Symbol, u128>,
+    /// The properties whose presence specs test. The first 64 have a bit in a signature.
+    keys: Numbering<Symbol>,
+    /// The types that specs need at their output node, and whether they lead into it. With many, some
+    /// share a bit, which only means that more paths are tried.
+    rels: Numbering<(Symbol, bool)>,
+    needs_outgoing: bool,
     profiles: DashMap<Signature, Arc<Profile>, RandomState>,
 }
 
@@ -48,9 +50,9 @@ impl TaskSet {
     pub fn new(tasks: Vec<AnyTask>) -> Result<Self, Error> {
         let mut set = Self {
             tasks: Vec::new(),
-            key_bits: HashMap::default(),
-            incoming_bits: HashMap::default(),
-            outgoing_bits: HashMap::default(),
+            keys: Numbering::default(),
+            rels: Numbering::default(),
+            needs_outgoing: false,
             profiles: DashMap::default(),
         };
         let mut names = HashSet::default();
@@ -71,28 +73,34 @@ impl TaskSet {
 
     fn add(&mut self, task: CompiledTask) {
         for &key in task.computed_keys.iter().filter(|_| task.tests_presence_only) {
-            if let Some(bit) = 1u64.checked_shl(self.key_bits.len() as u32) {
-                self.key_bits.entry(key).or_insert(bit);
-            }
+            self.keys.number(key);
         }
         for &(rel_type, direction) in task.inputs.iter().flat_map(|input| &input.needs) {
-            let bit = 1 << ((self.incoming_bits.len() + self.outgoing_bits.len()) % 128);
-            let incoming = direction == Direction::Incoming;
-            let bits = if incoming { &mut self.incoming_bits } else { &mut self.outgoing_bits };
-            bits.entry(rel_type).or_insert(bit);
+            self.rels.number((rel_type, direction == Direction::Incoming));
+            self.needs_outgoing |= direction == Direction::Outgoing;
         }
         self.tasks.push(Arc::new(task));
     }
 
     #[inline]
+    fn key_bit(&self, key: Symbol) -> u64 {
+        self.keys.get(&key).and_then(|number| 1u64.checked_shl(number as u32)).unwrap_or(0)
+    }
+
+    #[inline]
+    fn rel_bit(&self, rel_type: Symbol, is_incoming: bool) -> u128 {
+        self.rels.get(&(rel_type, is_incoming)).map_or(0, |number| 1 << (number % 128))
+    }
+
+    #[inline]
     pub fn signature(&self, graph: &Draft, node: u32) -> Signature {
         let record = graph.node(node);
-        let keys = record.properties.iter().filter_map(|property| self.key_bits.get(&property.key));
-        let mut rels = rel_bits(&self.incoming_bits, graph.incoming(node));
-        if !self.outgoing_bits.is_empty() {
-            rels |= rel_bits(&self.outgoing_bits, graph.outgoing(node));
+        let keys = record.properties.iter().fold(0, |all, it| all | self.key_bit(it.key));
+        let mut rels = graph.incoming(node).fold(0, |all, it| all | self.rel_bit(it.1, true));
+        if self.needs_outgoing {
+            rels = graph.outgoing(node).fold(rels, |all, it| all | self.rel_bit(it.1, false));
         }
-        Signature { labels: record.labels, keys: keys.fold(0, |all, bit| all | bit), rels }
+        Signature { labels: record.labels, keys, rels }
     }
 
     /// The profile of `signature`. `is_open` tests a task on some node that has this signature.
@@ -106,7 +114,7 @@ impl TaskSet {
         }
         let mut profile = Profile { labels: signature.labels, ..Profile::default() };
         for (number, task) in self.for_labels(signature.labels) {
-            let has_bit = |key| self.key_bits.contains_key(key);
+            let has_bit = |&key| self.key_bit(key) != 0;
             if !(task.tests_presence_only && task.computed_keys.iter().all(has_bit)) {
                 profile.candidates.push((number, false));
             } else if is_open(task) {
@@ -128,8 +136,7 @@ impl TaskSet {
     pub fn flow(&self, rel: &ast::RelationshipPattern) -> ast::Direction {
         let rel_type =
             rel.types.as_ref().and_then(|types| Symbol::existing(types.as_label()?.as_str()));
-        let leaves =
-            |it| self.outgoing_bits.contains_key(&it) && !self.incoming_bits.contains_key(&it);
+        let leaves = |it| self.rel_bit(it, false) != 0 && !self.is_input_type(it);
         match (rel.direction, rel_type.is_some_and(leaves)) {
             (ast::Direction::Outgoing, true) => ast::Direction::Incoming,
             (ast::Direction::Incoming, true) => ast::Direction::Outgoing,
@@ -139,7 +146,7 @@ impl TaskSet {
 
     /// Whether some task needs a relationship of this type into its output node.
     pub fn is_input_type(&self, rel_type: Symbol) -> bool {
-        self.incoming_bits.contains_key(&rel_type)
+        self.rel_bit(rel_type, true) != 0
     }
 
     /// The tasks whose output labels are all among `labels`, with their numbers.
@@ -149,19 +156,12 @@ impl TaskSet {
     }
 
     fn unmatchable_input(&self, task: &CompiledTask, signature: Signature) -> Option<usize> {
-        let lacks = |(rel_type, direction): &(Symbol, Direction)| {
-            let incoming = *direction == Direction::Incoming;
-            let bits = if incoming { &self.incoming_bits } else { &self.outgoing_bits };
-            signature.rels & bits[rel_type] == 0
+        let lacks = |&(rel_type, direction): &_| {
+            signature.rels & self.rel_bit(rel_type, direction == Direction::Incoming) == 0
         };
         let mut inputs = task.inputs.iter();
         inputs.position(|input| {
             input.cardinality == Cardinality::One && input.needs.iter().any(lacks)
         })
     }
-}
-
-#[inline]
-fn rel_bits(bits: &HashMap<Symbol, u128>, rels: impl Iterator<Item = (u32, Symbol, u32)>) -> u128 {
-    rels.filter_map(|(_, rel_type, _)| bits.get(&rel_type)).fold(0, |all, bit| all | bit)
 }
