@@ -12,6 +12,7 @@ mod reads;
 mod record;
 mod report;
 mod settle;
+mod shape;
 mod view;
 
 use std::{ops::Range, sync::Arc};

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicU32, Ordering::Relaxed},
 };
 
-use cypherflow_graph::{Properties, Rel};
+use cypherflow_graph::{Labels, Properties, Rel};
 use cypherflow_store::Key;
 
 use super::{Detail, Machine, NONE, Produced, Progress};
@@ -125,6 +125,18 @@ impl Machine {
         let (tasks, indexes) = (Arc::clone(&self.tasks), self.results.clone());
         let (first_task_id, outstanding) = (self.first_task_id, self.unsettled);
         Batch { tasks, indexes, first_task_id, outstanding, computations, shapes, rels, nodes }
+    }
+
+    /// The label sets of the nodes that are among the results.
+    pub fn recorded_labels(&self) -> impl Iterator<Item = Labels> {
+        let recorded =
+            (0..self.graph.node_count()).filter(|&node| self.results.get(node).is_some());
+        recorded.map(|node| self.graph.node(node).labels)
+    }
+
+    /// The label sets of the nodes that the submission wrote, perhaps with repeats.
+    pub fn written_labels(&self) -> impl Iterator<Item = Labels> {
+        self.profiles.iter().map(|profile| profile.labels)
     }
 
     /// Notes the derivation that a computed task was recorded as.

@@ -69,7 +69,7 @@ pub(crate) struct Ending {
 
 enum Returns {
     Columns(Vec<Column>),
-    Cypher(Paused, Reading),
+    Cypher(Box<Paused>, Reading),
 }
 
 /// A submission's graph, as written.
@@ -96,7 +96,12 @@ impl Site<'_> {
         overlay.copy_matched()?;
         let Overlay { own: Own { graph: draft, copies }, has_created, .. } = overlay;
         reading.unset.lock().retain(|&(node, key)| draft.node_property(node, key).is_null());
-        Ok(Written { draft, copies, has_created, returns: Returns::Cypher(paused, reading) })
+        Ok(Written {
+            draft,
+            copies,
+            has_created,
+            returns: Returns::Cypher(Box::new(paused), reading),
+        })
     }
 }
 
