@@ -15,6 +15,11 @@ pub trait GraphRead {
     /// A node's labels and properties, or `None` if it has been deleted.
     fn record(&self, node: NodeId) -> Option<&Record>;
 
+    /// The labels of a node's [`record`](Self::record), for a graph that makes records on demand.
+    fn labels_of(&self, node: NodeId) -> Option<Labels> {
+        self.record(node).map(|record| record.labels)
+    }
+
     /// One property of a node, or null. A graph may answer here for *computed* properties, which
     /// its records do not list; so a property is read through this method, never from the record.
     fn node_property(&self, node: NodeId, key: Symbol) -> Value {

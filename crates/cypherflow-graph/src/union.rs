@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Direction, Ends, GraphRead, Hop, IndexDefinition, NodeId, Properties, Record, RelId, Symbol,
-    Value,
+    Direction, Ends, GraphRead, Hop, IndexDefinition, Labels, NodeId, Properties, Record, RelId,
+    Symbol, Value,
 };
 
 /// Several graphs with no relationships between them, read as one. Each has its own id space.
@@ -28,6 +28,10 @@ fn part_with_all<'u>(union: &'u impl Union, nodes: &[NodeId]) -> Option<&'u dyn 
 impl<U: Union> GraphRead for U {
     fn record(&self, node: NodeId) -> Option<&Record> {
         self.part(node.space())?.record(node)
+    }
+
+    fn labels_of(&self, node: NodeId) -> Option<Labels> {
+        self.part(node.space())?.labels_of(node)
     }
 
     fn node_property(&self, node: NodeId, key: Symbol) -> Value {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use arcstr::{ArcStr, literal};
+
 /// Where a task is in its lifecycle.
 ///
 /// ```text
@@ -44,6 +46,21 @@ impl TaskState {
         Self::NotEligible,
     ];
 
+    /// The state's name.
+    pub fn name(self) -> ArcStr {
+        static NAMES: [ArcStr; 8] = [
+            literal!("Instantiated"),
+            literal!("Eligible"),
+            literal!("Fireable"),
+            literal!("Computing"),
+            literal!("Computed"),
+            literal!("Cached"),
+            literal!("Aborted"),
+            literal!("NotEligible"),
+        ];
+        NAMES[self as usize].clone()
+    }
+
     /// Whether a task stays in this state.
     pub fn is_final(self) -> bool {
         self >= Self::Computed
@@ -52,7 +69,7 @@ impl TaskState {
 
 impl fmt::Display for TaskState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}"))
+        f.pad(&self.name())
     }
 }
 

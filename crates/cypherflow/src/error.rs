@@ -40,6 +40,15 @@ pub enum Error {
         /// Why.
         errors: Vec<String>,
     },
+    /// A query on Submissions would expand more of the history than its memory limit allows.
+    #[error(
+        "expanding the submissions that the query enters takes more than its memory limit of {limit} \
+         bytes; start from fewer of them, as in MATCH (:Submission {{id: $id}})-[:HAS_TASK]->(t)"
+    )]
+    HistoryTooLarge {
+        /// The limit.
+        limit: usize,
+    },
     /// Rows do not have the shape or the types that were asked for.
     #[error("{0}")]
     Read(String),

@@ -85,7 +85,7 @@ impl Machine<'_> {
     pub(super) fn has_labels(&self, target: &Value, test: &LabelTest) -> Result<Option<bool>> {
         Ok(Some(match (target, test) {
             (Value::NodeRef(node), LabelTest::All(wanted)) => {
-                self.graph().record(*node).is_some_and(|record| record.labels.has_all(*wanted))
+                self.graph().labels_of(*node).is_some_and(|labels| labels.has_all(*wanted))
             }
             _ => return self.has_labels_in_general(target, test),
         }))
@@ -94,7 +94,7 @@ impl Machine<'_> {
     fn has_labels_in_general(&self, target: &Value, test: &LabelTest) -> Result<Option<bool>> {
         Ok(Some(match target {
             Value::NodeRef(node) => {
-                self.graph().record(*node).is_some_and(|record| test.accepts(&record.labels))
+                self.graph().labels_of(*node).is_some_and(|labels| test.accepts(&labels))
             }
             Value::Node(node) => test.accepts(&node.record.labels),
             Value::RelRef(rel) => test.accepts(&[self.ends(*rel)?.rel_type]),

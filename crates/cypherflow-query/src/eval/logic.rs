@@ -52,7 +52,7 @@ impl Machine<'_> {
         match &expr.op {
             Operation::Unary(UnaryOp::Not) => Ok(self.test(&args[0])?.map(|truth| !truth)),
             Operation::IsNode => self.with(&args[0], |this, value| {
-                Ok(node_id(value)?.map(|node| this.graph().record(node).is_some()))
+                Ok(node_id(value)?.map(|node| this.graph().labels_of(node).is_some()))
             })?,
             Operation::CompareChain(ops) => self.compare_chain(ops, args),
             Operation::Predicate(op) => self.predicate(*op, expr),

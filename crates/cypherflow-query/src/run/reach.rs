@@ -53,7 +53,7 @@ impl Reach {
             while let Some(&node) = self.found.get(self.returned) {
                 if !traversal.accept.is_empty() && self.returned.is_multiple_of(FETCHED) {
                     let ahead = self.found[self.returned..].iter().take(FETCHED);
-                    black_box(ahead.filter_map(|&node| machine.graph().record(node)).count());
+                    black_box(ahead.filter_map(|&node| machine.graph().labels_of(node)).count());
                 }
                 self.returned += 1;
                 if machine.ends_at(traversal, node)? {

@@ -132,7 +132,7 @@ impl Engine {
     pub fn snapshot(&self, graph: GraphName) -> Box<dyn GraphRead + Send + Sync> {
         match graph {
             GraphName::Experience => Box::new(self.0.shared.experience(Versions::All)),
-            GraphName::Submissions => Box::new(self.0.shared.submissions_view()),
+            GraphName::Submissions => Box::new(self.0.shared.submissions_view(usize::MAX)),
         }
     }
 
@@ -171,13 +171,21 @@ impl Engine {
             }
             return Ok(rows.into());
         }
-        let read = |graph: &dyn GraphRead| match each {
-            Some(each) => query.stream(graph, &context, |row| each(query.columns(), row)),
+        let read = |graph: &dyn GraphRead, is_complete: &dyn Fn() -> bool| match each {
+            Some(each) => query.stream(graph, &context, |row| match is_complete() {
+                true => each(query.columns(), row),
+                false => ControlFlow::Break(()),
+            }),
             None => query.read(graph, &context),
         };
         let rows = match graph {
-            GraphName::Experience => read(&shared.experience(Versions::All)),
-            GraphName::Submissions => read(&shared.submissions_view()),
+            GraphName::Experience => read(&shared.experience(Versions::All), &|| true),
+            GraphName::Submissions => {
+                let view = shared.submissions_view(shared.limits.memory);
+                let rows = read(&view, &|| view.check_complete().is_ok());
+                view.check_complete()?;
+                rows
+            }
         };
         Ok(rows?.into())
     }

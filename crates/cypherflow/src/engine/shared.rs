@@ -57,10 +57,10 @@ impl Shared {
 
     /// A submission enters the history before it stops running, and its results the ledger before
     /// either. Reading in the opposite order therefore misses nothing.
-    pub fn submissions_view(&self) -> SubmissionsView {
+    pub fn submissions_view(&self, memory: usize) -> SubmissionsView {
         let mut records: Vec<_> = self.runs().iter().map(|run| Arc::new(run.snapshot())).collect();
         records.extend(self.history.records());
-        SubmissionsView::new(records, &self.ledger.snapshot())
+        SubmissionsView::new(records, &self.ledger.snapshot(), memory)
     }
 }
 

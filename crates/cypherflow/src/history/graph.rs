@@ -1,25 +1,44 @@
 //! The history as a graph that Cypher can read. A query expands only the submissions that it enters.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{
+    Arc, LazyLock, OnceLock,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use cypherflow_graph::{
-    Direction, Ends, Graph, GraphRead, Hop, Labels, NodeId, Properties, Record, Rel, RelId, Symbol,
-    Union, Value,
+    Direction, Ends, GraphRead, Hop, Labels, NodeId, Properties, Record, RelId, Symbol, Union,
+    Value,
 };
 use cypherflow_store::{Status, SubmissionRecord};
-use foldhash::HashMap;
 
-use super::{Expanded, TaskReport};
-use crate::{experience::Linked, forward::forward, names::KEYS};
+use super::expansion::Expansion;
+use crate::{Error, experience::Linked, forward::forward};
 
 static SUBMISSION: LazyLock<Symbol> = LazyLock::new(|| "Submission".into());
 
 /// A snapshot of the Submissions graph, in the order of the submissions' ids.
-pub(crate) struct SubmissionsView(Vec<Part>);
+pub(crate) struct SubmissionsView(Vec<Part>, Arc<Budget>);
+
+/// How much memory expanding may take. What would go beyond it reads as absent.
+pub(super) struct Budget {
+    limit: usize,
+    spent: AtomicUsize,
+}
+
+impl Budget {
+    pub fn spend(&self, bytes: usize) -> bool {
+        self.spent.fetch_add(bytes, Relaxed) + bytes <= self.limit
+    }
+}
 
 impl SubmissionsView {
     /// Of two records of one submission, the later one in `records` counts.
-    pub fn new(mut records: Vec<Arc<SubmissionRecord>>, results: &Arc<Linked>) -> Self {
+    pub fn new(
+        mut records: Vec<Arc<SubmissionRecord>>,
+        results: &Arc<Linked>,
+        memory: usize,
+    ) -> Self {
+        let budget = Arc::new(Budget { limit: memory, spent: AtomicUsize::new(0) });
         records.reverse();
         records.sort_by_key(|record| record.id.sequence as u32);
         records.dedup_by_key(|record| record.id.sequence as u32);
@@ -28,9 +47,15 @@ impl SubmissionsView {
             head: head(&record),
             record,
             results: Arc::clone(results),
-            graph: OnceLock::new(),
+            budget: Arc::clone(&budget),
+            expansion: OnceLock::new(),
         };
-        Self(records.into_iter().map(part).collect())
+        Self(records.into_iter().map(part).collect(), budget)
+    }
+
+    /// Fails if something has read as absent for want of memory, so that what was read is incomplete.
+    pub fn check_complete(&self) -> Result<(), Error> {
+        if self.1.spend(0) { Ok(()) } else { Err(Error::HistoryTooLarge { limit: self.1.limit }) }
     }
 }
 
@@ -44,13 +69,14 @@ impl Union for SubmissionsView {
     }
 }
 
-/// One submission. Node 0 is its `:Submission`; then come its own nodes, then its tasks.
+/// One submission, which is expanded once more than its head is asked for.
 struct Part {
     space: u32,
     head: Record,
     record: Arc<SubmissionRecord>,
     results: Arc<Linked>,
-    graph: OnceLock<Graph>,
+    budget: Arc<Budget>,
+    expansion: OnceLock<Expansion>,
 }
 
 fn head(record: &SubmissionRecord) -> Record {
@@ -68,79 +94,10 @@ fn head(record: &SubmissionRecord) -> Record {
 }
 
 impl Part {
-    fn inner(&self) -> &Graph {
-        self.graph.get_or_init(|| self.expand_trace())
-    }
-
-    fn expand_trace(&self) -> Graph {
-        let Expanded { mut nodes, rels, tasks } =
-            Expanded::new(&self.record.trace, &self.results.results);
-        let (keys, id) = (&*KEYS, Value::from(self.record.id.to_string()));
-        for task in &tasks {
-            if let Some(key) = task.derivation {
-                let produced = [
-                    (keys.task_id, Value::from(task.id as i64)),
-                    (keys.derivation, key.to_string().into()),
-                ];
-                nodes[task.node as usize].properties.extend(produced);
-            }
-        }
-        let mut graph = Graph::new(self.space);
-        let add_node = |graph: &mut Graph, record| graph.put_node(graph.node_slots(), Some(record));
-        let add_rel = |graph: &mut Graph, rel| graph.put_rel(graph.rel_slots(), Some(rel));
-        add_node(&mut graph, self.head.clone());
-        for mut node in nodes {
-            node.properties.set(keys.graph_id, id.clone());
-            add_node(&mut graph, node);
-        }
-        for rel in rels {
-            add_rel(
-                &mut graph,
-                Rel::new(rel.from + 1, rel.rel_type, rel.to + 1, rel.properties().clone()),
-            );
-        }
-        let (has_task, outputs, mut records) =
-            ("HAS_TASK".into(), "OUTPUTS".into(), TaskRecords::new());
-        for task in &tasks {
-            let index = graph.node_slots();
-            add_node(&mut graph, records.of(task));
-            add_rel(&mut graph, Rel::new(0, has_task, index, Properties::new()));
-            add_rel(&mut graph, Rel::new(index, outputs, task.node + 1, Properties::new()));
-        }
-        graph
-    }
-}
-
-/// Makes `:Task` nodes, sharing the values that many have in common.
-struct TaskRecords {
-    labels: Labels,
-    keys: [Symbol; 7],
-    states: HashMap<cypherflow_store::Transitions, (Value, Value)>,
-}
-
-impl TaskRecords {
-    fn new() -> Self {
-        let keys = ["derivation", "id", "name", "reason", "state", "transitions", "version"];
-        Self { labels: "Task".into(), keys: keys.map(Symbol::new), states: HashMap::default() }
-    }
-
-    fn of(&mut self, task: &TaskReport) -> Record {
-        let (state, transitions) = self.states.entry(task.transitions).or_insert_with(|| {
-            (
-                task.state.to_string().into(),
-                task.transitions.iter().map(|it| it.to_string()).collect(),
-            )
-        });
-        let values = [
-            task.derivation.map(|key| key.to_string()).into(),
-            Value::Integer(task.id as i64),
-            task.name.clone().into(),
-            task.reason.clone().into(),
-            state.clone(),
-            transitions.clone(),
-            task.version.clone().into(),
-        ];
-        Record::new(self.labels, self.keys.into_iter().zip(values).collect::<Properties>())
+    fn inner(&self) -> &Expansion {
+        self.expansion.get_or_init(|| {
+            Expansion::new(self.space, &self.head, &self.record, &self.results, &self.budget)
+        })
     }
 }
 
@@ -149,6 +106,18 @@ impl GraphRead for Part {
 
     fn record(&self, node: NodeId) -> Option<&Record> {
         if node.index() == 0 { Some(&self.head) } else { self.inner().record(node) }
+    }
+
+    fn labels_of(&self, node: NodeId) -> Option<Labels> {
+        if node.index() == 0 { Some(self.head.labels) } else { self.inner().labels_of(node) }
+    }
+
+    fn node_property(&self, node: NodeId, key: Symbol) -> Value {
+        if node.index() == 0 {
+            self.head.properties.get(key).into()
+        } else {
+            self.inner().node_property(node, key)
+        }
     }
 
     fn scan(&self, label: Option<Symbol>, from: NodeId, out: &mut Vec<NodeId>) -> Option<NodeId> {

@@ -1,14 +1,15 @@
 //! The Submissions graph: a compact record of each submission, expanded when it is queried.
 
+mod expansion;
 mod graph;
 mod tasks;
 
 use std::{collections::VecDeque, sync::Arc};
 
 use cypherflow_store::SubmissionRecord;
+use graph::Budget;
 pub(crate) use graph::SubmissionsView;
 use parking_lot::Mutex;
-pub(crate) use tasks::Expanded;
 pub use tasks::TaskReport;
 
 /// How much history to keep. The oldest submissions go first; the latest always stays, and so do

@@ -1,4 +1,4 @@
-use cypherflow_graph::{ArcStr, Record, Rel};
+use cypherflow_graph::{ArcStr, Record};
 use cypherflow_store::{Content, Key, Results, TaskState, Trace, TraceTask, Transitions};
 
 /// How one task of a submission fared.
@@ -25,23 +25,19 @@ pub struct TaskReport {
     pub output: Record,
 }
 
-/// A submission's graph and tasks.
-pub(crate) struct Expanded {
-    pub nodes: Vec<Record>,
-    pub rels: Vec<Rel>,
-    pub tasks: Vec<TaskReport>,
+pub(super) fn record_of(content: Content, results: &Results) -> Record {
+    match content {
+        Content::Own(record) => record,
+        Content::Result(index) => results.node(index).clone(),
+    }
 }
 
-impl Expanded {
-    /// `results` must be at least as recent as `trace`.
-    pub fn new(trace: &[u8], results: &Results) -> Self {
+impl TaskReport {
+    /// The tasks of a submission. `results` must be at least as recent as its `trace`.
+    pub(crate) fn all(trace: &[u8], results: &Results) -> Vec<Self> {
         // A submission that never had a graph has no trace. Any other was checked with the store.
-        let Trace { first_task_id, nodes, rels, tasks } = Trace::read(trace).unwrap_or_default();
-        let record = |content| match content {
-            Content::Own(record) => record,
-            Content::Result(index) => results.node(index).clone(),
-        };
-        let nodes: Vec<_> = nodes.into_iter().map(record).collect();
+        let Trace { first_task_id, nodes, tasks, .. } = Trace::read(trace).unwrap_or_default();
+        let nodes: Vec<_> = nodes.into_iter().map(|content| record_of(content, results)).collect();
         let report = |(id, TraceTask { node, verdict, derivation })| TaskReport {
             id,
             name: verdict.name,
@@ -53,6 +49,6 @@ impl Expanded {
             node,
             output: nodes[node as usize].clone(),
         };
-        Self { tasks: (first_task_id..).zip(tasks).map(report).collect(), nodes, rels }
+        (first_task_id..).zip(tasks).map(report).collect()
     }
 }

@@ -3,7 +3,7 @@ use std::{fmt, sync::Arc};
 use cypherflow_store::{Counts, Status, SubmissionId, SubmissionRecord};
 use serde::{Deserialize, Serialize, Serializer, ser::SerializeMap};
 
-use crate::{Error, Rows, TaskReport, experience::Ledger, history::Expanded};
+use crate::{Error, Rows, TaskReport, experience::Ledger};
 
 /// How a submission ended.
 ///
@@ -75,7 +75,7 @@ impl Outcome {
 
     /// How each task fared, in the order of their ids.
     pub fn tasks(&self) -> Vec<TaskReport> {
-        Expanded::new(&self.0.record.trace, &self.0.ledger.snapshot().results).tasks
+        TaskReport::all(&self.0.record.trace, &self.0.ledger.snapshot().results)
     }
 }
 

@@ -109,3 +109,61 @@ async fn retention_counts_bytes_and_large_inputs_are_not_kept_twice() {
     answer(&engine, format!("RETURN size('{}')", "x".repeat(100_000))).await;
     assert_eq!(history(&engine, count), "1");
 }
+
+#[tokio::test]
+async fn every_way_through_the_graph_finds_the_same_elements() {
+    let (engine, _) = calculator();
+    let sums = "UNWIND range(1, 700) AS n CREATE (a:Number {value: n})-[:AUGEND]->(:Number)<-[:ADDEND]-(a)";
+    answer(&engine, sums).await;
+    answer(&engine, "RETURN 1").await;
+    let counts = [
+        ("MATCH (n)", 2 + 1400 + 2100),
+        ("MATCH (:Task)", 2100),
+        ("MATCH (:Task {name: 'Add', state: 'Computed'})", 700),
+        ("MATCH (:Task {id: 5.0})", 1),
+        ("MATCH ()-[r]->()", 1400 + 2 * 2100),
+        (
+            "MATCH (n) WITH n MATCH (n)<-[r]-(m) WHERE startNode(r) = m AND endNode(r) = n",
+            1400 + 2 * 2100,
+        ),
+        ("MATCH ()-[r]-()", 2 * (1400 + 2 * 2100)),
+        ("MATCH (n:Number) WITH n MATCH (n)<-[:OUTPUTS]-(:Task)<-[:HAS_TASK]-(:Submission)", 2100),
+        (
+            "MATCH (n:Number) WITH n MATCH (t:Task {derivation: n.derivation}) WHERE t.id = n.taskId",
+            700,
+        ),
+        (
+            "MATCH (t:Task) WHERE properties(t).transitions = t.transitions AND size(keys(t)) = 6",
+            2100,
+        ),
+    ];
+    for (pattern, expected) in counts {
+        assert_eq!(
+            history(&engine, &format!("{pattern} RETURN count(*)")),
+            expected.to_string(),
+            "{pattern}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn expanding_is_within_the_memory_limit() {
+    let limits = cypherflow::Limits { memory: 100_000, ..Default::default() };
+    let engine =
+        Engine::builder().tasks(Runs::default().arithmetic("1")).limits(limits).build().unwrap();
+    let mut id = String::new();
+    for _ in 0..200 {
+        id = run(&engine, sum(1, 2)).await.id().to_string();
+    }
+    let all = cypherflow::Query::new("MATCH (t:Task) RETURN count(t)")
+        .on(cypherflow::GraphName::Submissions);
+    assert_mentions(
+        &engine.query_blocking(all).unwrap_err().to_string(),
+        &["memory limit of 100000"],
+    );
+    assert_eq!(history(&engine, "MATCH (s:Submission) RETURN count(s.status)"), "200");
+    let one = format!(
+        "MATCH (:Submission {{id: '{id}'}})-[:HAS_TASK]->(t:Task {{state: 'Cached'}}) RETURN t.name"
+    );
+    assert_eq!(history(&engine, &one), "'Add'");
+}
