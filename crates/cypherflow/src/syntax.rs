@@ -1,8 +1,8 @@
 //! Small helpers for reading and building Cypher syntax trees.
 
 use cypherflow_cypher::ast::{
-    ComparisonOp, Expr, ExprKind, LogicalOp, Name, NodePattern, Path, Projection, ProjectionItem,
-    RelationshipPattern, UnaryOp, is_hidden,
+    Aggregate, ComparisonOp, Expr, ExprKind, LogicalOp, Name, NodePattern, Path, Projection,
+    ProjectionItem, RelationshipPattern, UnaryOp, is_hidden,
     visit::{self, Visitor},
 };
 
@@ -14,6 +14,12 @@ pub(crate) fn equal(left: Expr, right: Expr) -> Expr {
 /// `operand IS NULL`
 pub(crate) fn is_null(operand: Expr) -> Expr {
     ExprKind::Unary { op: UnaryOp::IsNull, operand: Box::new(operand) }.into()
+}
+
+/// `collect(item)`
+pub(crate) fn collect(item: Expr) -> Expr {
+    ExprKind::Aggregate { function: Aggregate::Collect, distinct: false, arguments: vec![item] }
+        .into()
 }
 
 /// `operands` joined by `op`, or nothing if there are none.

@@ -7,7 +7,7 @@
 //! before the next write.
 
 use cypherflow_cypher::ast::{
-    self, Aggregate, Clause, ClauseKind, Expr, ExprKind, Name, Projection, ProjectionItem, SetItem,
+    self, Clause, ClauseKind, Expr, ExprKind, Name, Projection, ProjectionItem, SetItem,
 };
 
 use crate::syntax::{self, Namer};
@@ -91,14 +91,11 @@ impl Marker {
         let merges = !syntax::can_carry(projection);
         for Matched { variable, depth } in pending {
             if merges {
-                let arguments =
-                    vec![Expr::variable(std::mem::replace(variable, self.0.name(&mut None)))];
-                let all = ExprKind::Aggregate {
-                    function: Aggregate::Collect,
-                    distinct: false,
-                    arguments,
-                };
-                projection.items.push(ProjectionItem::aliased(all.into(), variable.clone()));
+                let all = syntax::collect(Expr::variable(std::mem::replace(
+                    variable,
+                    self.0.name(&mut None),
+                )));
+                projection.items.push(ProjectionItem::aliased(all, variable.clone()));
                 *depth += 1;
             } else {
                 *variable = syntax::carry(projection, variable.clone(), &mut self.0);

@@ -5,8 +5,8 @@
 //! the same `derivation`. Facts have none, and pass.
 
 use cypherflow_cypher::ast::{
-    self, Clause, ClauseKind, Direction, Expr, ExprKind, Function, Imports, Literal, LogicalOp,
-    Match, Name, Path, Projection, SubqueryKind,
+    self, ArithmeticOp, Clause, ClauseKind, Direction, Expr, ExprKind, Function, Imports, Literal,
+    LogicalOp, Match, Name, Path, PredicateOp, Projection, ProjectionItem, Reduce, SubqueryKind,
     visit::{self, Visitor as _},
     visit_mut::{self, Visitor},
 };
@@ -19,25 +19,37 @@ use crate::{
 };
 
 pub(super) fn keep_derivations_apart(query: &mut ast::Query, tasks: &TaskSet) {
-    let mut arrivals = Arrivals(HashMap::default(), tasks);
+    let mut arrivals = Arrivals { tasks, counts: HashMap::default(), aliases: Vec::new() };
     arrivals.query(query);
-    Rewriter { tasks, arrivals: arrivals.0, scope: Scope::default(), namer: Namer::new("into") }
+    let Arrivals { mut counts, aliases, .. } = arrivals;
+    // Forwards, each alias gathers the count of what it renames. Backwards, it hands the total on.
+    for &(name, alias) in &aliases {
+        *counts.entry(alias.into()).or_default() += counts.get(name).copied().unwrap_or(0).min(2);
+    }
+    for &(name, alias) in aliases.iter().rev() {
+        counts.insert(name.into(), counts[alias].max(counts.get(name).copied().unwrap_or(0)));
+    }
+    Rewriter { tasks, arrivals: counts, scope: Scope::default(), namer: Namer::new("into") }
         .query(query);
 }
 
-/// How many relationships the statement directs into each node variable. An alias may add any.
-struct Arrivals<'t>(HashMap<String, usize>, &'t TaskSet);
+/// How many relationships the statement directs into each node variable, and which it renames.
+struct Arrivals<'a> {
+    tasks: &'a TaskSet,
+    counts: HashMap<String, usize>,
+    aliases: Vec<(&'a str, &'a str)>,
+}
 
-impl<'a> visit::Visitor<'a> for Arrivals<'_> {
+impl<'a> visit::Visitor<'a> for Arrivals<'a> {
     fn path(&mut self, path: &'a Path) {
         for (left, rel, right) in syntax::steps(path) {
-            let target = match self.1.flow(rel) {
+            let target = match self.tasks.flow(rel) {
                 Direction::Incoming => left,
                 Direction::Outgoing => right,
                 Direction::Either => continue,
             };
             if let Some(name) = &target.variable {
-                *self.0.entry(name.text.clone()).or_default() += 1;
+                *self.counts.entry(name.text.clone()).or_default() += 1;
             }
         }
         visit::walk_path(self, path);
@@ -45,41 +57,79 @@ impl<'a> visit::Visitor<'a> for Arrivals<'_> {
 
     fn clause(&mut self, clause: &'a Clause) {
         if let ClauseKind::With { projection, .. } | ClauseKind::Return(projection) = &clause.kind {
-            for item in &projection.items {
-                if let Some(name) =
-                    item.expr.as_variable().filter(|name| name.as_str() != item.name())
-                {
-                    self.0.insert(name.text.clone(), 2);
-                    self.0.insert(item.name().into(), 2);
-                }
-            }
+            let items = projection.items.iter();
+            let variables =
+                items.filter_map(|item| Some((item.expr.as_variable()?.as_str(), item.name())));
+            self.aliases.extend(variables.filter(|(name, alias)| name != alias));
         }
         visit::walk_clause(self, clause);
     }
 }
 
-/// A relationship into a node.
+/// What is known of a relationship into a node.
 #[derive(Clone)]
 struct Arrival {
     variable: Name,
-    /// If the variable holds a list, the function that picks the one next to the node.
-    pick: Option<Function>,
+    holds: Holds,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Holds {
+    Relationship,
+    /// A list of them. The function picks the one next to the node.
+    Path(Function),
+    /// The derivations of the rows that were merged into this one.
+    Derivations,
+}
+
+fn call(function: Function, arguments: impl Into<Vec<Expr>>) -> Expr {
+    ExprKind::Function { function, arguments: arguments.into() }.into()
 }
 
 impl Arrival {
     fn derivation(&self) -> Expr {
         let variable = Expr::variable(self.variable.clone());
-        let rel = match self.pick {
-            Some(function) => ExprKind::Function { function, arguments: vec![variable] }.into(),
-            None => variable,
-        };
-        rel.property(KEYS.derivation.as_str())
+        match self.holds {
+            Holds::Relationship => variable.property(KEYS.derivation.as_str()),
+            Holds::Path(pick) => call(pick, [variable]).property(KEYS.derivation.as_str()),
+            Holds::Derivations => variable,
+        }
     }
 
-    fn agrees_with(&self, other: &Self) -> Expr {
-        let same = syntax::equal(self.derivation(), other.derivation());
-        let arguments = vec![same, Literal::Boolean(true).into()];
-        ExprKind::Function { function: Function::Coalesce, arguments }.into()
+    fn agrees_with(&self, earlier: &Self) -> Expr {
+        let (own, other) = (self.derivation(), earlier.derivation());
+        let same = if earlier.holds == Holds::Derivations {
+            let known = call(Function::NullIf, [other, ExprKind::List(Vec::new()).into()]);
+            ExprKind::Predicate { op: PredicateOp::In, left: own.into(), right: known.into() }
+                .into()
+        } else {
+            syntax::equal(own, other)
+        };
+        call(Function::Coalesce, [same, Literal::Boolean(true).into()])
+    }
+
+    /// Takes it through a projection that merges rows, as the list of their derivations.
+    fn merge(&mut self, projection: &mut Projection, namer: &mut Namer) {
+        let mut all = syntax::collect(self.derivation());
+        if self.holds == Holds::Derivations {
+            let (accumulator, variable) = (namer.name(&mut None), namer.name(&mut None));
+            let first = Box::new(Expr::variable(accumulator.clone()));
+            let step = ExprKind::Arithmetic {
+                first,
+                rest: vec![(ArithmeticOp::Add, Expr::variable(variable.clone()))],
+            };
+            let initial = ExprKind::List(Vec::new()).into();
+            all = ExprKind::Reduce(Box::new(Reduce {
+                accumulator,
+                initial,
+                variable,
+                list: all,
+                step: step.into(),
+            }))
+            .into();
+        }
+        *self = Self { variable: namer.name(&mut None), holds: Holds::Derivations };
+        projection.items.push(ProjectionItem::aliased(all, self.variable.clone()));
     }
 }
 
@@ -119,11 +169,11 @@ impl Rewriter<'_> {
                 let rel = &mut path.hops[hop].relationship;
                 let arrival = Arrival {
                     variable: self.namer.name(&mut rel.variable),
-                    pick: rel.length.map(|_| pick),
+                    holds: rel.length.map_or(Holds::Relationship, |_| Holds::Path(pick)),
                 };
                 filter.extend(earlier.iter().map(|other| arrival.agrees_with(other)));
                 // One that is sure to be there stands for all before it.
-                if !optional && arrival.pick.is_none() {
+                if !optional && arrival.holds == Holds::Relationship {
                     earlier.clear();
                 }
                 earlier.push(arrival);
@@ -137,12 +187,10 @@ impl Rewriter<'_> {
         *filter = syntax::join(LogicalOp::And, conditions);
     }
 
-    /// Takes the scope through a `WITH`. One that merges rows ends what is known of their origins.
+    /// Takes the scope through a `WITH`, or the `RETURN` of a subquery.
     fn project(&mut self, projection: &mut Projection) {
         let before = std::mem::take(&mut self.scope);
-        if !syntax::can_carry(projection) {
-            return;
-        }
+        let merges = !syntax::can_carry(projection);
         let items = projection.items.iter();
         let kept = items.filter_map(|item| {
             Some((item.name().into(), before.get(&item.expr.as_variable()?.text)?.clone()))
@@ -151,7 +199,12 @@ impl Rewriter<'_> {
         self.scope = if projection.star { before } else { Scope::default() };
         self.scope.extend(kept);
         for arrival in self.scope.values_mut().flatten() {
-            arrival.variable = syntax::carry(projection, arrival.variable.clone(), &mut self.namer);
+            if merges {
+                arrival.merge(projection, &mut self.namer);
+            } else {
+                arrival.variable =
+                    syntax::carry(projection, arrival.variable.clone(), &mut self.namer);
+            }
         }
     }
 

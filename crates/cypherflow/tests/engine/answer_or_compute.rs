@@ -126,6 +126,8 @@ async fn a_read_never_pairs_the_inputs_of_two_computations() {
         "MATCH (a)-[r:AUGEND]->(s) CALL (s) { MATCH (b)-[r:ADDEND]->(s) RETURN b }",
         "CALL () { MATCH (a)-[:AUGEND]->(s) RETURN a, s AS t } MATCH (b)-[:ADDEND]->(t)",
         "MATCH (a), (b), (s) WHERE (a)-[:AUGEND]->(s) AND a <> b AND (b)-[:ADDEND]->(s)",
+        "MATCH (a)-[:AUGEND]->(s) WITH DISTINCT a, s MATCH (b)-[:ADDEND]->(s)",
+        "MATCH (a)-[:AUGEND]->(s) WITH a, s AS t, count(*) AS n WITH DISTINCT * WITH a, t AS u MATCH (b)-[:ADDEND]->(u)",
         "MATCH (a)-[:AUGEND]->(s) CALL (*) { MATCH (b)-[:ADDEND]->(s) RETURN b }",
         "MATCH (a)-[:AUGEND]->(s) CALL { WITH s MATCH (b)-[:ADDEND]->(s) RETURN b }",
     ];
@@ -136,6 +138,8 @@ async fn a_read_never_pairs_the_inputs_of_two_computations() {
     }
     query(&engine, "CREATE (:person {n: 1})-[:LIKES]->(:film)<-[:LIKES]-(:person {n: 2})");
     assert_eq!(recalled(&engine, "MATCH (a:person)-->()<--(b) RETURN count(*)").await, "2");
+    let merged = "MATCH (:person)-->(f) WITH DISTINCT f MATCH (b)-->(f) RETURN count(*)";
+    assert_eq!(recalled(&engine, merged).await, "2");
 }
 
 #[tokio::test]
