@@ -1,7 +1,5 @@
 //! The graph of one submission.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use petgraph::{
@@ -12,6 +10,7 @@ use petgraph::{
 use crate::{
     Direction, Ends, GraphRead, Hop, NodeId, Properties, Record, RelId, SCAN_BATCH, Symbol, Value,
     memory::{INDEX_THRESHOLD, index::Indexes},
+    properties::RelProperties,
     traits::seek_by_scan,
 };
 
@@ -45,7 +44,7 @@ const FEW: usize = 64;
 #[derive(Clone, Debug)]
 struct Edge {
     rel_type: Symbol,
-    properties: Option<Arc<Properties>>,
+    properties: RelProperties,
 }
 
 impl Draft {
@@ -80,7 +79,7 @@ impl Draft {
     #[inline]
     pub fn add_rel(&mut self, from: u32, rel_type: Symbol, to: u32, properties: Properties) -> u32 {
         self.has_rel_properties |= !properties.is_empty();
-        let edge = Edge { rel_type, properties: boxed(properties) };
+        let edge = Edge { rel_type, properties: RelProperties::new(properties) };
         let rel = self.graph.add_edge(from.into(), to.into(), edge).index() as u32;
         let hubs = self.hubs.0.get_mut();
         if !hubs.is_empty() {
@@ -115,8 +114,7 @@ impl Draft {
     /// The properties of relationship `rel`, which must exist.
     #[inline]
     pub fn properties_of(&self, rel: u32) -> &Properties {
-        static NONE: Properties = Properties::new();
-        self.graph[EdgeIndex::from(rel)].properties.as_deref().unwrap_or(&NONE)
+        self.graph[EdgeIndex::from(rel)].properties.get()
     }
 
     /// The relationships that have properties.
@@ -136,7 +134,7 @@ impl Draft {
     /// Replaces the properties of relationship `rel`, which must exist.
     pub fn set_properties_of(&mut self, rel: u32, properties: Properties) {
         self.has_rel_properties = true;
-        self.graph[EdgeIndex::from(rel)].properties = boxed(properties);
+        self.graph[EdgeIndex::from(rel)].properties = RelProperties::new(properties);
     }
 
     /// The relationships that start at `node`, newest first: number, type and other node.
@@ -197,11 +195,6 @@ impl Draft {
     fn has_rel(&self, rel: RelId) -> bool {
         rel.space() == Self::SPACE && rel.index() < self.rel_count()
     }
-}
-
-#[inline]
-fn boxed(properties: Properties) -> Option<Arc<Properties>> {
-    (!properties.is_empty()).then(|| Arc::new(properties))
 }
 
 #[inline]

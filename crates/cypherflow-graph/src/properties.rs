@@ -230,3 +230,20 @@ impl fmt::Debug for Properties {
         fmt::Display::fmt(self, f)
     }
 }
+
+/// The properties of a relationship, in one word, because most relationships have none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct RelProperties(Option<Arc<Properties>>);
+
+impl RelProperties {
+    #[inline]
+    pub fn new(properties: Properties) -> Self {
+        Self((!properties.is_empty()).then(|| Arc::new(properties)))
+    }
+
+    #[inline]
+    pub fn get(&self) -> &Properties {
+        static NONE: Properties = Properties::new();
+        self.0.as_deref().unwrap_or(&NONE)
+    }
+}

@@ -25,12 +25,6 @@ impl Symbol {
     pub fn as_str(self) -> &'static str {
         self.0.as_str()
     }
-
-    /// A hash of the text, worked out when it was interned.
-    #[inline]
-    pub fn text_hash(self) -> u64 {
-        self.0.precomputed_hash()
-    }
 }
 
 impl From<&str> for Symbol {

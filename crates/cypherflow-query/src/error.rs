@@ -1,6 +1,6 @@
 use std::fmt;
 
-use cypherflow_cypher::{Diagnostic, DiagnosticKind, Location, Span, render_span};
+use cypherflow_cypher::{Diagnostic, DiagnosticKind, Span, render_span};
 use cypherflow_graph::{ArcStr, GraphError, Value};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -132,12 +132,6 @@ impl Error {
     /// The part of the text at fault; unknown if no one part is.
     pub fn span(&self) -> Span {
         self.0.span
-    }
-
-    /// The line and column of [`span`](Self::span), if it and the text are known.
-    pub fn location(&self) -> Option<Location> {
-        let known = !self.0.span.is_unknown() && !self.0.text.is_empty();
-        known.then(|| Location::of(self.0.span, &self.0.text))
     }
 
     /// What the caller can do about it.

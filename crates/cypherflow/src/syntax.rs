@@ -63,17 +63,6 @@ pub(crate) fn find<'a>(expr: &'a Expr, test: &mut impl FnMut(&Expr) -> bool) -> 
     found
 }
 
-/// Whether `expr` itself looks for a pattern in the graph.
-pub(crate) fn is_search(expr: &Expr) -> bool {
-    matches!(
-        expr.kind,
-        ExprKind::Pattern(_)
-            | ExprKind::ShortestPath(_)
-            | ExprKind::PatternComprehension(_)
-            | ExprKind::Subquery { .. }
-    )
-}
-
 /// Every variable that a part of a tree mentions.
 #[derive(Default)]
 pub(crate) struct Mentions<'a>(pub Vec<&'a Name>);
@@ -90,7 +79,7 @@ impl<'a> Mentions<'a> {
         let mut mentions = Self::default();
         match &expr.kind {
             ExprKind::Variable(name) => return vec![name],
-            _ if is_search(expr) => visit::walk_expr(&mut mentions, expr),
+            _ if expr.is_search() => visit::walk_expr(&mut mentions, expr),
             _ => expr.for_each_child(|child| mentions.0.extend(Self::free(child))),
         }
         let bound = match &expr.kind {

@@ -279,6 +279,15 @@ pub enum MapProjectionItem {
 }
 
 impl Expr {
+    /// Whether this expression itself, apart from those inside it, looks for a pattern in the graph.
+    pub fn is_search(&self) -> bool {
+        use ExprKind::{Pattern, PatternComprehension, ShortestPath, Subquery};
+        matches!(
+            self.kind,
+            Pattern(_) | ShortestPath(_) | PatternComprehension(_) | Subquery { .. }
+        )
+    }
+
     /// `name`
     pub fn variable(name: impl Into<Name>) -> Self {
         let name = name.into();

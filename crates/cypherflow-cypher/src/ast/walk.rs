@@ -318,17 +318,6 @@ impl Expr {
         visit::walk_expr(&mut Children(f), self);
     }
 
-    /// Calls `f` on each nearest expression inside this one, through patterns and subqueries.
-    pub fn for_each_child_mut(&mut self, f: impl FnMut(&mut Expr)) {
-        struct Children<F>(F);
-        impl<F: FnMut(&mut Expr)> visit_mut::Visitor for Children<F> {
-            fn expr(&mut self, expr: &mut Expr) {
-                self.0(expr);
-            }
-        }
-        visit_mut::walk_expr(&mut Children(f), self);
-    }
-
     /// Its outermost calls of aggregate functions. Those of a subquery belong to the subquery.
     pub fn aggregates(&self) -> Vec<&Expr> {
         struct Search<'a>(Vec<&'a Expr>);

@@ -20,7 +20,7 @@ pub(crate) use read::INDEX_THRESHOLD;
 use roaring::RoaringBitmap;
 pub use transaction::{Changes, Transaction};
 
-use crate::{IndexDefinition, Labels, Properties, Record, Symbol};
+use crate::{IndexDefinition, Labels, Properties, Record, Symbol, properties::RelProperties};
 
 /// A relationship between two nodes of one graph, which it names by index.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,8 +31,7 @@ pub struct Rel {
     pub rel_type: Symbol,
     /// The node where it ends.
     pub to: u32,
-    /// Boxed because most relationships have none.
-    properties: Option<Arc<Properties>>,
+    properties: RelProperties,
 }
 
 const _: () = assert!(size_of::<Option<Rel>>() <= 24);
@@ -41,15 +40,14 @@ impl Rel {
     /// A relationship.
     #[inline]
     pub fn new(from: u32, rel_type: Symbol, to: u32, properties: Properties) -> Self {
-        let properties = (!properties.is_empty()).then(|| Arc::new(properties));
+        let properties = RelProperties::new(properties);
         Self { from, rel_type, to, properties }
     }
 
     /// Its properties.
     #[inline]
     pub fn properties(&self) -> &Properties {
-        static NONE: Properties = Properties::new();
-        self.properties.as_deref().unwrap_or(&NONE)
+        self.properties.get()
     }
 }
 

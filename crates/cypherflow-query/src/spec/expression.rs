@@ -1,6 +1,6 @@
 use cypherflow_cypher::{
     Types,
-    ast::{self, ExprKind, UnaryOp},
+    ast::{self, UnaryOp},
     check_expression,
 };
 use cypherflow_graph::{GraphRead, Symbol, Value};
@@ -164,11 +164,7 @@ impl Presence {
 }
 
 fn has_pattern(expr: &ast::Expr) -> bool {
-    use ExprKind::{Pattern, PatternComprehension, ShortestPath, Subquery};
-    let mut found = matches!(
-        expr.kind,
-        Pattern(_) | PatternComprehension(_) | ShortestPath(_) | Subquery { .. }
-    );
+    let mut found = expr.is_search();
     expr.for_each_child(|child| found |= has_pattern(child));
     found
 }

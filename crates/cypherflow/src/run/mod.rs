@@ -1,7 +1,8 @@
 //! Drives a submission's lifecycle on tokio: threads, the cache, shared work and the clock.
 //!
 //! A run's machine is behind a lock that is never held while a task computes. Whichever thread has
-//! news for it (a finished computation, a cancellation) applies it and wakes the run's driver.
+//! news for it (a finished computation, a cancellation) applies it, and wakes the run's driver if
+//! that gives it something to do.
 //! Locks are taken in this order: a run's state, the table of flights, the ledger.
 
 mod drive;
@@ -70,7 +71,7 @@ struct State {
     stalls: watchdog::Stalls,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Phase {
     #[default]
     Building,

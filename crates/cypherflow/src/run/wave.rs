@@ -17,8 +17,6 @@ use crate::{
 
 /// How many fireable tasks are taken at a time. What two waves touch fits in a core's own cache.
 pub(super) const WAVE: usize = 1024;
-/// With fewer tasks than this, waking another thread costs more than it saves.
-const WORTH_SPREADING: usize = WAVE;
 
 /// Not rayon's global pool, which users' tasks may keep busy. `None` with one core, or no threads.
 static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -27,8 +25,9 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     (cores > 1).then(|| builder.thread_name(|_| "cypherflow-pool".into()).build().ok())?
 });
 
+/// With less than a full wave, waking another thread costs more than it saves.
 fn pool_for(tasks: usize) -> Option<&'static ThreadPool> {
-    if tasks >= WORTH_SPREADING { POOL.as_ref() } else { None }
+    if tasks >= WAVE { POOL.as_ref() } else { None }
 }
 
 /// Hashes the keys of `tasks` on this thread and the pool's, after this one has done `first`.
@@ -88,7 +87,7 @@ impl Run {
         let count = waves.missed.len();
         waves.count += 1;
         let computed = waves.unrecorded.len();
-        let is_due = computed > 0 && (count == 0 || computed >= WORTH_SPREADING);
+        let is_due = computed > 0 && (count == 0 || computed >= WAVE);
         let Waves { missed, unrecorded, key_bytes, .. } = waves;
         let mut gather = || is_due.then(|| machine.batch(unrecorded));
         let batch = if let Some(pool) = pool_for(count) {

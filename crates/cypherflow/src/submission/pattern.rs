@@ -71,7 +71,7 @@ struct SearchFinder(bool);
 
 impl<'a> ast::visit::Visitor<'a> for SearchFinder {
     fn expr(&mut self, expr: &'a Expr) {
-        self.0 |= syntax::find(expr, &mut syntax::is_search).is_some();
+        self.0 |= syntax::find(expr, &mut Expr::is_search).is_some();
     }
 }
 

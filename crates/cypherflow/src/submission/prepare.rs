@@ -10,7 +10,7 @@ use cypherflow_graph::ArcStr;
 use cypherflow_query::{Params, Procedures, Query};
 
 use super::{Submission, copying, pattern, recall};
-use crate::{Error, syntax, task::TaskSet};
+use crate::{Error, task::TaskSet};
 
 /// A Cypher submission that has been parsed, checked and planned by
 /// [`Engine::prepare`](crate::Engine::prepare), for that engine.
@@ -164,7 +164,7 @@ impl<'a> Visitor<'a> for Survey {
 
     fn expr(&mut self, expr: &'a ast::Expr) {
         self.size += 1;
-        self.searches |= syntax::is_search(expr);
+        self.searches |= expr.is_search();
         self.loops |= matches!(
             expr.kind,
             ast::ExprKind::ListComprehension(_)

@@ -19,7 +19,7 @@ pub(super) fn check_is_local(expr: &Expr) -> Result<(), Diagnostic> {
         ExprKind::Function { function, .. } => {
             matches!(function, Function::Rand | Function::RandomUuid | Function::Timestamp)
         }
-        _ => syntax::is_search(expr),
+        _ => expr.is_search(),
     };
     syntax::find(expr, &mut reaches_out).map_or(Ok(()), |found| {
         Err(mistake(
