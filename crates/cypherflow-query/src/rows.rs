@@ -18,7 +18,8 @@ pub struct Rows {
 }
 
 /// What a statement changed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the names say it all")]
 pub struct Stats {
     pub nodes_created: u64,

@@ -19,6 +19,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod appendix;
 mod batches;
 mod error;
 mod facts;
@@ -30,6 +31,7 @@ mod store;
 mod submission;
 mod trace;
 
+pub use appendix::{Answer, Request};
 pub use error::StoreError;
 pub use folder::FORMAT_VERSION;
 pub use results::{Derivation, Key, Recipe, Results};

@@ -1,6 +1,6 @@
 //! The states of tasks and submissions. Their numbers are part of the format.
 
-use std::fmt;
+use std::{fmt, ops::AddAssign};
 
 use arcstr::{ArcStr, literal};
 
@@ -35,7 +35,8 @@ impl TaskState {
     /// The states in which a task ends.
     pub const FINAL: [Self; 4] = [Self::Computed, Self::Cached, Self::Aborted, Self::NotEligible];
 
-    const ALL: [Self; 8] = [
+    /// Every state.
+    pub const ALL: [Self; 8] = [
         Self::Instantiated,
         Self::Eligible,
         Self::Fireable,
@@ -139,6 +140,15 @@ impl Counts {
             self.aborted,
             self.not_eligible,
         ])
+    }
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        self.computed += more.computed;
+        self.cached += more.cached;
+        self.aborted += more.aborted;
+        self.not_eligible += more.not_eligible;
     }
 }
 

@@ -1,4 +1,4 @@
-use std::{path::Path, sync::Arc};
+use std::{io::Write, path::Path, sync::Arc};
 
 use cypherflow_graph::{Changes, Graph, encoding::Malformed};
 use redb::{
@@ -198,15 +198,17 @@ fn create(path: &Path) -> Result<(), Fault> {
 }
 
 fn write_history(transaction: &WriteTransaction, commit: &Commit<'_>) -> Result<(), Fault> {
-    let (mut history, mut head) = (transaction.open_table(HISTORY)?, Vec::new());
+    let (mut history, mut ends) = (transaction.open_table(HISTORY)?, Vec::new());
     for record in commit.submissions {
-        head.clear();
-        record.write_head(&mut head);
+        ends.clear();
+        record.write_head(&mut ends);
+        let head_length = ends.len();
+        record.write_tail(&mut ends);
         let mut value =
-            history.insert_reserve(record.id.sequence, head.len() + record.trace.len())?;
-        let (start, rest) = value.as_mut().split_at_mut(head.len());
-        start.copy_from_slice(&head);
-        rest.copy_from_slice(&record.trace);
+            history.insert_reserve(record.id.sequence, ends.len() + record.trace.len())?;
+        let (head, tail) = ends.split_at(head_length);
+        let mut room = value.as_mut();
+        [head, &record.trace, tail].iter().try_for_each(|part| room.write_all(part))?;
     }
     for &sequence in commit.expired {
         history.remove(sequence)?;

@@ -52,13 +52,18 @@ pub struct SubmissionRecord {
     pub errors: Vec<String>,
     /// Its graph and tasks, as written by a [`TraceWriter`](crate::TraceWriter).
     pub trace: Vec<u8>,
+    /// Whether its client was given its id, and did not wait for its end.
+    pub is_accepted: bool,
+    /// A packed [`Request`](crate::Request) while it runs, and then an [`Answer`](crate::Answer).
+    /// Empty if that was not kept.
+    pub appendix: Vec<u8>,
 }
 
 impl SubmissionRecord {
     /// About how many bytes the record takes.
     pub fn size(&self) -> usize {
         let errors: usize = self.errors.iter().map(String::len).sum();
-        size_of::<Self>() + self.expression.len() + errors + self.trace.len()
+        size_of::<Self>() + self.expression.len() + errors + self.trace.len() + self.appendix.len()
     }
 
     /// Everything but the sequence number, which is the record's key, and the trace, which follows.
@@ -73,6 +78,15 @@ impl SubmissionRecord {
         out.put_count(self.errors.len() as u64);
         self.errors.iter().for_each(|error| out.put_text(error));
         out.put_count(self.trace.len() as u64);
+    }
+
+    /// What follows the trace. It is left out if there is nothing to say.
+    pub(crate) fn write_tail(&self, out: &mut Vec<u8>) {
+        if self.is_accepted || !self.appendix.is_empty() {
+            out.push(self.is_accepted.into());
+            out.put_count(self.appendix.len() as u64);
+            out.extend_from_slice(&self.appendix);
+        }
     }
 
     pub(crate) fn read(sequence: u64, bytes: &[u8]) -> Result<Self, Malformed> {
@@ -94,6 +108,8 @@ impl SubmissionRecord {
             },
             errors: from.list(|errors| errors.text().map(String::from))?,
             trace: from.bytes()?.into(),
+            is_accepted: !from.is_finished() && from.array()? != [0],
+            appendix: if from.is_finished() { Vec::new() } else { from.bytes()?.into() },
         })
     }
 }

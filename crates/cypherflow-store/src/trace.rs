@@ -3,6 +3,7 @@
 //! A trace is the first task id, then three counted lists: nodes, relationships and tasks. What
 //! repeats (types, verdicts, lists of rejections) is numbered in order of first use and spelt out
 //! only then. Indexes are written as the difference from a nearby one, which is usually one byte.
+//! A fourth list, of the order in which the tasks moved on, may follow.
 
 use std::hash::Hash;
 
@@ -57,6 +58,9 @@ pub struct Trace {
     pub rels: Vec<Rel>,
     /// The tasks that were written one by one, then those that were rejected with their node.
     pub tasks: Vec<TraceTask>,
+    /// For each transition after a task's first two, in order, that task's place in `tasks`. Empty if
+    /// the order was not kept.
+    pub order: Vec<u32>,
 }
 
 /// Writes the number of `key`, and returns whether it is new and must be spelt out.
@@ -67,7 +71,8 @@ fn put_number<K: Eq + Hash>(out: &mut Vec<u8>, numbering: &mut Numbering<K>, key
     is_new
 }
 
-/// Writes a trace: [`nodes`](Self::nodes), [`rels`](Self::rels), then [`tasks`](Self::tasks).
+/// Writes a trace: [`nodes`](Self::nodes), [`rels`](Self::rels), [`tasks`](Self::tasks), then
+/// [`finish`](Self::finish).
 #[derive(Debug)]
 pub struct TraceWriter {
     out: Vec<u8>,
@@ -127,13 +132,14 @@ impl TraceWriter {
         self
     }
 
-    /// Writes the tasks and returns the trace. Each task is its node, a key for which `verdict`
-    /// gives how it fared, and its derivation.
+    /// Writes the tasks. Each is its node, a key for which `verdict` gives how it fared, and its
+    /// derivation.
+    #[must_use]
     pub fn tasks<K: Copy + Eq + Hash>(
         mut self,
         tasks: impl ExactSizeIterator<Item = (u32, K, Option<u32>)>,
         verdict: impl Fn(K) -> Verdict,
-    ) -> Vec<u8> {
+    ) -> Self {
         let (out, mut verdicts, mut last) = (&mut self.out, Numbering::default(), (0, 0));
         out.put_count(tasks.len() as u64);
         for (node, key, derivation) in tasks {
@@ -142,6 +148,16 @@ impl TraceWriter {
                 put_verdict(out, &verdict(key));
             }
             out.put_count(derivation.map_or(0, |derivation| 1 + step(&mut last.1, derivation)));
+        }
+        self
+    }
+
+    /// Writes the [order](Trace::order) of transitions, and returns the trace.
+    pub fn finish(mut self, order: impl ExactSizeIterator<Item = u32>) -> Vec<u8> {
+        let (out, mut last) = (&mut self.out, 0);
+        if order.len() > 0 {
+            out.put_count(order.len() as u64);
+            order.for_each(|task| out.put_count(step(&mut last, task)));
         }
         if out.capacity() > 4096 {
             out.shrink_to_fit();
@@ -228,6 +244,12 @@ impl Trace {
             })
         })?;
         tasks.append(&mut rejected);
-        Ok(Self { first_task_id, nodes, rels, tasks })
+
+        let mut last = 0;
+        let order = match from.is_finished() {
+            true => Vec::new(),
+            false => from.list(|from| Ok(take_step(&mut last, from.count()?)))?,
+        };
+        Ok(Self { first_task_id, nodes, rels, tasks, order })
     }
 }

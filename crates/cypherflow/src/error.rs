@@ -1,6 +1,6 @@
 use cypherflow_cypher::Diagnostic;
 use cypherflow_graph::GraphError;
-use cypherflow_store::{Status, StoreError};
+use cypherflow_store::{Status, StoreError, SubmissionId};
 
 /// Why the engine could not do what was asked.
 ///
@@ -49,6 +49,18 @@ pub enum Error {
         /// The limit.
         limit: usize,
     },
+    /// The engine has as much work as its [limits](crate::Engine::limit_load) allow.
+    #[error("the engine is busy: {0}; try again shortly")]
+    Busy(String),
+    /// A submission's graph is beyond the engine's [limits](crate::Engine::limit_load).
+    #[error("the submission's graph has more than {limit} nodes and relationships, the limit")]
+    TooLarge {
+        /// The limit.
+        limit: u64,
+    },
+    /// The engine was [suspended](crate::Engine::suspend) before the submission ended.
+    #[error("the service has stopped; submission {0} resumes when it starts again")]
+    Suspended(SubmissionId),
     /// Rows do not have the shape or the types that were asked for.
     #[error("{0}")]
     Read(String),
@@ -64,7 +76,7 @@ impl Error {
     /// Whether the request itself is wrong, so that trying it again cannot help.
     pub fn is_bad_input(&self) -> bool {
         match self {
-            Self::Spec { .. } | Self::Syntax(_) | Self::Refused(_) => true,
+            Self::Spec { .. } | Self::Syntax(_) | Self::Refused(_) | Self::TooLarge { .. } => true,
             Self::Cypher(error) => error.is_bad_input(),
             _ => false,
         }

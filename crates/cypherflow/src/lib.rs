@@ -31,6 +31,7 @@
 //! | set up an engine, in memory or on disk | [`EngineBuilder`] |
 //! | ask for something | [`Engine::run`], [`Submission`], [`Prepared`], [`Subgraph`], [`ExpressionParser`] |
 //! | follow or cancel it | [`Engine::submit`], [`Handle`] |
+//! | come back for it later, even after a crash | [`Engine::accept`], [`Engine::outcome`], [`Engine::resume`] |
 //! | read the answer | [`Outcome`], [`Rows`] |
 //! | query results, facts and history | [`Engine::query`], [`Query`] |
 
@@ -39,6 +40,7 @@ mod error;
 mod experience;
 mod forward;
 mod history;
+mod json;
 mod lifecycle;
 mod names;
 mod rows;
@@ -55,11 +57,12 @@ pub use cypherflow_graph::{
     ArcStr, ConversionError, Json, Labels, Map, Node, NodeId, Path, Properties, Property, Record,
     RelId, Relationship, Symbol, Value,
 };
-pub use cypherflow_query::{Limits, Params, Stats};
+pub use cypherflow_query::{Category, Limits, Params, Stats};
 pub use cypherflow_store::{Counts, Key, Status, StoreError, SubmissionId, TaskState, Transitions};
-pub use engine::{Engine, EngineBuilder, GraphName, Query};
+pub use engine::{Engine, EngineBuilder, GraphName, LoadLimits, Query, Totals};
 pub use error::Error;
-pub use history::{Retention, TaskReport};
+pub use history::{Retention, SubmissionGraph, SubmissionNode, TaskReport};
+pub use json::parse_json;
 pub use lifecycle::Event;
 pub use rows::Rows;
 pub use run::{Events, Handle, Outcome, Progress};

@@ -82,6 +82,8 @@ pub fn submission(rng: &mut Rng, sequence: u64) -> SubmissionRecord {
         counts: Counts { computed, cached, aborted, not_eligible },
         errors: some(rng, 2, |rng| text(rng).into()),
         trace: some(rng, 200, |rng| rng.u8(..)),
+        is_accepted: rng.bool(),
+        appendix: some(rng, 3, |rng| rng.u8(..)),
     }
 }
 

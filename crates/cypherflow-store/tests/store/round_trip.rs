@@ -79,12 +79,14 @@ fn random_trace(rng: &mut Rng) -> (Trace, Vec<u8>) {
     let keyed = nodes
         .iter()
         .map(|(own, result, key)| (result.map_or(Content::Own(own), Content::Result), *key));
+    let order: Vec<_> = random::some(rng, 5, |rng| rng.u32(..));
     let bytes = TraceWriter::new(first_task_id, 0)
         .nodes(keyed, rejected)
         .rels(rels.iter().map(|rel| ((rel.from, rel.rel_type, rel.to), rel.properties())))
-        .tasks(tasks.iter().copied(), |key| verdicts[key].clone());
+        .tasks(tasks.iter().copied(), |key| verdicts[key].clone())
+        .finish(order.iter().copied());
 
-    let mut trace = Trace { first_task_id, rels, ..Trace::default() };
+    let mut trace = Trace { first_task_id, rels, order, ..Trace::default() };
     for (node, key, derivation) in tasks {
         trace.tasks.push(TraceTask { node, verdict: verdicts[key].clone(), derivation });
     }

@@ -4,7 +4,9 @@ use cypherflow_query::Limits;
 use cypherflow_store::{Contents, Store};
 
 use super::{
-    Engine, Owner, Shared, procedures,
+    Engine, Owner, Shared,
+    journal::Journal,
+    procedures,
     shared::Counters,
     writer::{Sources, Writer},
 };
@@ -85,8 +87,11 @@ impl EngineBuilder {
             history: Arc::new(History::new(self.retention)),
             counters: Arc::new(Counters::new(next_sequence, next_task_id)),
         };
-        let writer =
-            store.map(|store| Writer::start(store, records, sources.clone())).transpose()?;
+        let running = Arc::default();
+        let journal = Journal::new(Arc::clone(&running));
+        let writer = store
+            .map(|store| Writer::start(store, records, sources.clone(), journal))
+            .transpose()?;
         let Sources { ledger, facts, history, counters } = sources;
         let shared = Arc::new(Shared {
             procedures: procedures::of(&tasks, &ledger),
@@ -97,7 +102,8 @@ impl EngineBuilder {
             history,
             counters,
             writer,
-            running: Default::default(),
+            running,
+            load: Default::default(),
             flights: Default::default(),
             watchdog: Default::default(),
             limits: self.limits,

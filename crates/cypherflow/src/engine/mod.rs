@@ -1,6 +1,10 @@
 //! The engine that users hold, and the state that its submissions share.
 
+mod background;
 mod builder;
+mod journal;
+mod load;
+mod lookup;
 mod procedures;
 mod query;
 mod shared;
@@ -10,15 +14,20 @@ use std::{fmt, sync::Arc};
 
 pub use builder::EngineBuilder;
 use cypherflow_graph::ArcStr;
-use cypherflow_store::SubmissionId;
+use cypherflow_store::Request;
+pub use load::{LoadLimits, Totals};
+pub(crate) use load::{STRIDE, Share};
 pub use query::{GraphName, Query};
 pub(crate) use shared::Shared;
 
 use crate::{
     Error, ExpressionParser, Handle, Outcome, Prepared, Spec, Submission,
-    run::{Driver, Run},
-    submission::{CYPHER, Source, Work},
+    run::{Driver, Origin, Run},
+    submission::{CYPHER, Source, Tracking, Work},
 };
+
+/// Text of up to this many bytes is quick enough to parse on an async thread.
+const QUICK_TEXT: usize = 8 * 1024;
 
 /// Runs submissions and queries. Clones are cheap and share everything.
 ///
@@ -44,32 +53,20 @@ impl Engine {
     ///
     /// The error is for bad input. A submission that fails is an [`Outcome`] with its errors.
     pub async fn run(&self, submission: impl Into<Submission>) -> Result<Outcome, Error> {
-        let (driver, work) = self.start(submission.into(), false)?;
+        let (driver, work) = self.start_anywhere(submission.into()).await?;
         driver.outcome(work).await
     }
 
     /// Starts a submission in the background, on the current tokio runtime.
     pub fn submit(&self, submission: impl Into<Submission>) -> Result<Handle, Error> {
         let (driver, work) = self.start(submission.into(), true)?;
-        let handle = Handle { run: Arc::clone(&driver.0), _engine: self.clone() };
-        tokio::spawn(driver.drive(work));
-        Ok(handle)
+        Ok(self.spawn(driver, work))
     }
 
     /// Parses, checks and plans a Cypher submission once, to submit it many times.
     pub fn prepare(&self, cypher: &str) -> Result<Prepared, Error> {
         let Shared { submissions, tasks, procedures, .. } = &*self.0.shared;
         submissions.get_or_try_insert(cypher, || Prepared::parse(cypher, tasks, procedures))
-    }
-
-    /// Cancels the submission with this id, and returns whether it was running.
-    pub fn cancel(&self, id: SubmissionId) -> bool {
-        self.0
-            .shared
-            .run(id.sequence)
-            .filter(|run| run.id() == id)
-            .map(|run| run.cancel())
-            .is_some()
     }
 
     /// Does now what dropping the last clone would do: cancels running submissions, then flushes and
@@ -88,8 +85,39 @@ impl Engine {
         self.0.parsers.iter().map(|parser| parser.name()).chain(["cypher"])
     }
 
-    fn start(&self, submission: Submission, is_watched: bool) -> Result<(Driver, Work), Error> {
-        let Submission { source, params } = submission;
+    fn spawn(&self, driver: Driver, work: Work) -> Handle {
+        let handle = Handle { run: Arc::clone(&driver.run), _engine: self.clone() };
+        tokio::spawn(driver.drive(work));
+        handle
+    }
+
+    /// [`start`](Self::start), off the async threads if there is much to parse.
+    async fn start_anywhere(&self, submission: Submission) -> Result<(Driver, Work), Error> {
+        if !matches!(&submission.source, Source::Text { text, .. } if text.len() > QUICK_TEXT) {
+            return self.start(submission, false);
+        }
+        let runtime = tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;
+        let engine = self.clone();
+        let started = runtime.spawn_blocking(move || engine.start(submission, false)).await;
+        started.unwrap_or_else(|error| Err(Error::Internal(error.to_string())))
+    }
+
+    fn start(&self, submission: Submission, has_handle: bool) -> Result<(Driver, Work), Error> {
+        let is_tracked = submission.tracking != Tracking::Untracked;
+        let is_watched = has_handle || is_tracked;
+        let is_accepted = submission.tracking == Tracking::Accepted;
+        let request = is_tracked.then(|| {
+            let params = submission.params.iter().map(|(name, value)| (name.into(), value.clone()));
+            Request { params: params.collect(), crashes: 0 }
+        });
+        let (expression, parser, work) = self.parse(submission)?;
+        let origin = Origin { resumes: None, expression, parser, is_watched, is_accepted, request };
+        Ok((Driver::new(Run::new(&self.0.shared, origin)?), work))
+    }
+
+    /// The expression and the parser's name as the history shows them, and what is to be done.
+    fn parse(&self, submission: Submission) -> Result<(ArcStr, ArcStr, Work), Error> {
+        let Submission { source, params, .. } = submission;
         let (expression, parser, submission) = match source {
             Source::Text { parser, text }
                 if let Some(parser) = self.parser(parser.as_deref())? =>
@@ -111,11 +139,10 @@ impl Engine {
                     Source::Ast(_) => (ArcStr::new(), arcstr::literal!("ast")),
                     Source::Graph(_) => (ArcStr::new(), arcstr::literal!("subgraph")),
                 };
-                (expression, parser, Submission { source, params })
+                (expression, parser, Submission::from(source).params(params))
             }
         };
-        let work = self.compile(submission)?;
-        Ok((Driver(Run::new(&self.0.shared, expression, parser, is_watched)?), work))
+        Ok((expression, parser, self.compile(submission)?))
     }
 
     /// The parser with this name, or the default one; `None` if that is Cypher.
@@ -131,7 +158,7 @@ impl Engine {
         }
     }
 
-    fn compile(&self, Submission { source, params }: Submission) -> Result<Work, Error> {
+    fn compile(&self, Submission { source, params, .. }: Submission) -> Result<Work, Error> {
         let Shared { tasks, procedures, .. } = &*self.0.shared;
         let prepared = match source {
             Source::Graph(graph) => return Ok(Work::Graph(graph)),

@@ -8,7 +8,7 @@ use cypherflow_store::SubmissionId;
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
 
-use super::writer::Writer;
+use super::{load::Load, writer::Writer};
 use crate::{
     Prepared,
     experience::{Experience, Facts, Kinds, Ledger, Versions},
@@ -16,6 +16,9 @@ use crate::{
     run::{Flights, Run, Watchdog},
     task::TaskSet,
 };
+
+/// The submissions that have not ended, by sequence number.
+pub(crate) type Running = DashMap<u64, Arc<Run>, RandomState>;
 
 /// What an engine's submissions and queries have in common.
 pub(crate) struct Shared {
@@ -27,8 +30,8 @@ pub(crate) struct Shared {
     pub counters: Arc<Counters>,
     /// `None` without a data folder.
     pub writer: Option<Writer>,
-    /// By sequence number.
-    pub running: DashMap<u64, Arc<Run>, RandomState>,
+    pub running: Arc<Running>,
+    pub load: Arc<Load>,
     pub flights: Flights,
     pub watchdog: Watchdog,
     pub procedures: Procedures,

@@ -12,8 +12,12 @@ use std::{
 use cypherflow_graph::{Changes, Graph};
 use cypherflow_store::{Commit, Status, Store, StoreError, SubmissionRecord};
 use parking_lot::{Condvar, Mutex};
+use tokio::sync::oneshot;
 
-use super::shared::Counters;
+use super::{
+    journal::{Entries, Journal},
+    shared::Counters,
+};
 use crate::{
     Error,
     experience::{Facts, Ledger},
@@ -51,6 +55,8 @@ struct Inbox {
 struct Requests {
     submissions: Vec<(Arc<SubmissionRecord>, Report)>,
     statements: Statements,
+    /// Those who wait for the requests of running submissions to be on disk.
+    acceptances: Vec<oneshot::Sender<Saved>>,
     is_closed: bool,
 }
 
@@ -69,19 +75,26 @@ impl Writer {
         store: Store,
         records: Vec<SubmissionRecord>,
         sources: Sources,
+        journal: Journal,
     ) -> Result<Self, Error> {
         let saved_derivations = sources.ledger.derivation_count();
         let (inbox, unsaved, expired) = (Arc::<Inbox>::default(), Vec::new(), Vec::new());
         let mut saver = Saver {
             store,
             sources,
+            journal,
             inbox: inbox.clone(),
             saved_derivations,
             unsaved,
             expired,
             has_failed: false,
         };
-        records.into_iter().for_each(|record| saver.remember(Arc::new(record)));
+        for record in records.into_iter().map(Arc::new) {
+            match record.status {
+                Status::Running => saver.sources.history.add_interrupted(record),
+                _ => saver.remember(record),
+            }
+        }
         let thread =
             thread::Builder::new().name("cypherflow-writer".into()).spawn(move || saver.serve());
         let thread =
@@ -89,15 +102,20 @@ impl Writer {
         Ok(Self { inbox, thread: Mutex::new(Some(thread)) })
     }
 
-    /// Saves a submission, with every result so far, and adds it to the history.
-    pub fn save_submission(&self, record: Arc<SubmissionRecord>, report: Report) {
+    /// Saves a submission, with every result so far, and adds it to the history. A closed writer
+    /// hands it back as failed.
+    pub fn save_submission(
+        &self,
+        record: Arc<SubmissionRecord>,
+        report: Report,
+    ) -> Result<(), (Arc<SubmissionRecord>, Report)> {
         let mut requests = self.inbox.requests.lock();
         if requests.is_closed {
-            drop(requests);
-            return report(failed(record, "the engine has been closed"));
+            return Err((failed(record, "the engine has been closed"), report));
         }
         requests.submissions.push((record, report));
         self.inbox.arrived.notify_one();
+        Ok(())
     }
 
     /// Saves the facts as a statement left them. If that fails, they are rolled back. A closed writer
@@ -111,6 +129,16 @@ impl Writer {
         statements.changes.extend(Some(changes).filter(|changes| *changes != Changes::default()));
         statements.replies.push(reply);
         self.inbox.arrived.notify_one();
+        saved
+    }
+
+    /// Saves the requests of the accepted submissions that are running. A closed writer hangs up.
+    pub(super) fn save_requests(&self) -> oneshot::Receiver<Saved> {
+        let (reply, saved) = oneshot::channel();
+        if let Requests { acceptances, is_closed: false, .. } = &mut *self.inbox.requests.lock() {
+            acceptances.push(reply);
+            self.inbox.arrived.notify_one();
+        }
         saved
     }
 
@@ -134,6 +162,7 @@ fn failed(record: Arc<SubmissionRecord>, cause: impl std::fmt::Display) -> Arc<S
 struct Saver {
     store: Store,
     sources: Sources,
+    journal: Journal,
     inbox: Arc<Inbox>,
     saved_derivations: usize,
     /// Submissions in the history that a failed commit left off the disk.
@@ -147,13 +176,16 @@ struct Saver {
 impl Saver {
     fn serve(mut self) {
         loop {
-            let Requests { submissions, statements, is_closed } = self.next_requests();
+            let Requests { submissions, statements, acceptances, is_closed } = self.next_requests();
+            let entries = self.journal.due(!acceptances.is_empty(), is_closed);
             let has_results = self.sources.ledger.derivation_count() > self.saved_derivations;
-            let is_due =
-                (has_results || !self.unsaved.is_empty()) && (is_closed || !self.has_failed);
+            let is_behind = has_results || !self.unsaved.is_empty() || !entries.is_empty();
+            let is_due = is_behind && (is_closed || !self.has_failed || !acceptances.is_empty());
+            let mut saved = Ok(());
             if is_due || !submissions.is_empty() || !statements.replies.is_empty() {
-                self.save(submissions, statements);
+                saved = self.save(submissions, statements, &entries);
             }
+            acceptances.into_iter().for_each(|reply| drop(reply.send(saved.clone())));
             if is_closed {
                 return;
             }
@@ -164,6 +196,7 @@ impl Saver {
         let mut requests = self.inbox.requests.lock();
         if requests.submissions.is_empty()
             && requests.statements.replies.is_empty()
+            && requests.acceptances.is_empty()
             && !requests.is_closed
         {
             self.inbox.arrived.wait_for(&mut requests, SAVE_INTERVAL);
@@ -176,14 +209,21 @@ impl Saver {
         &mut self,
         submissions: Vec<(Arc<SubmissionRecord>, Report)>,
         mut statements: Statements,
-    ) {
+        entries: &Entries,
+    ) -> Saved {
         let facts = statements.facts.take();
-        let records = self.unsaved.iter().chain(submissions.iter().map(|(record, _)| record));
+        self.expired.extend(&entries.withdrawn);
+        // A final record replaces a request, so it comes later.
+        let ended = self.unsaved.iter().chain(submissions.iter().map(|(record, _)| record));
+        let records = entries.added.iter().chain(ended);
         let saved =
             self.commit(facts.clone(), &statements.changes, &Vec::from_iter(records.cloned()));
         self.has_failed = saved.is_err();
         match &saved {
-            Ok(()) => facts.into_iter().for_each(|facts| self.sources.facts.publish(facts)),
+            Ok(()) => {
+                facts.into_iter().for_each(|facts| self.sources.facts.publish(facts));
+                self.journal.committed(entries);
+            }
             Err(error) => {
                 tracing::error!(%error, "cannot write the data folder");
                 // Later statements were built on these, and go with them.
@@ -199,9 +239,11 @@ impl Saver {
                 record = failed(record, error);
                 self.unsaved.push(Arc::clone(&record));
             }
+            self.journal.ended(record.id.sequence);
             self.remember(Arc::clone(&record));
             report(record);
         }
+        saved
     }
 
     fn commit(

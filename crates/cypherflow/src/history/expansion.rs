@@ -70,7 +70,7 @@ impl Expansion {
             .then(|| Trace::read(&of.trace).ok());
         let fits =
             |it: &Trace| budget.spend(it.nodes.len() * NODE_BYTES + it.rels.len() * REL_BYTES);
-        let Trace { first_task_id, nodes, rels, tasks } =
+        let Trace { first_task_id, nodes, rels, tasks, .. } =
             trace.flatten().filter(fits).unwrap_or_default();
 
         let mut producers = vec![None; nodes.len()];

@@ -1,5 +1,7 @@
-use cypherflow_graph::{ArcStr, Record};
-use cypherflow_store::{Content, Key, Results, TaskState, Trace, TraceTask, Transitions};
+use cypherflow_graph::{ArcStr, NodeId, Record, Rel};
+use cypherflow_store::{
+    Content, Key, RESULTS_SPACE, Results, TaskState, Trace, TraceTask, Transitions,
+};
 
 /// How one task of a submission fared.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,12 +34,42 @@ pub(super) fn record_of(content: Content, results: &Results) -> Record {
     }
 }
 
-impl TaskReport {
-    /// The tasks of a submission. `results` must be at least as recent as its `trace`.
-    pub(crate) fn all(trace: &[u8], results: &Results) -> Vec<Self> {
+/// A submission's own graph and its tasks, as they stood at one moment.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SubmissionGraph {
+    /// Its nodes, in the order of writing.
+    pub nodes: Vec<SubmissionNode>,
+    /// Its relationships, between the numbers of those nodes.
+    pub relationships: Vec<Rel>,
+    /// Its tasks, in the order of their ids.
+    pub tasks: Vec<TaskReport>,
+}
+
+/// A node of a [`SubmissionGraph`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SubmissionNode {
+    /// Its labels and properties.
+    pub record: Record,
+    /// The equal result in Experience, if the submission recorded or found one.
+    pub result: Option<NodeId>,
+}
+
+impl SubmissionGraph {
+    /// `results` must be at least as recent as the `trace`.
+    pub(crate) fn read(trace: &[u8], results: &Results) -> Self {
         // A submission that never had a graph has no trace. Any other was checked with the store.
-        let Trace { first_task_id, nodes, tasks, .. } = Trace::read(trace).unwrap_or_default();
-        let nodes: Vec<_> = nodes.into_iter().map(|content| record_of(content, results)).collect();
+        let Trace { first_task_id, nodes, rels, tasks, .. } =
+            Trace::read(trace).unwrap_or_default();
+        let node = |content: Content| SubmissionNode {
+            result: match content {
+                Content::Result(index) => Some(NodeId::new(RESULTS_SPACE, index)),
+                Content::Own(_) => None,
+            },
+            record: record_of(content, results),
+        };
+        let nodes = Vec::from_iter(nodes.into_iter().map(node));
         let report = |(id, TraceTask { node, verdict, derivation })| TaskReport {
             id,
             name: verdict.name,
@@ -47,8 +79,9 @@ impl TaskReport {
             reason: verdict.reason,
             derivation: derivation.map(|index| results.derivations[index as usize].key),
             node,
-            output: nodes[node as usize].clone(),
+            output: nodes[node as usize].record.clone(),
         };
-        (first_task_id..).zip(tasks).map(report).collect()
+        let tasks = (first_task_id..).zip(tasks).map(report).collect();
+        Self { nodes, relationships: rels, tasks }
     }
 }

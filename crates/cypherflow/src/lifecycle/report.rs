@@ -112,6 +112,7 @@ impl Machine {
             .nodes(nodes, rejected)
             .rels(rels)
             .tasks(tasks, |(task, transitions, detail)| self.verdict(task, transitions, detail))
+            .finish(self.log.as_deref().unwrap_or_default().iter().map(|entry| entry.0))
     }
 }
 

@@ -18,31 +18,44 @@ use crate::{
 };
 
 /// Sees a submission through. Dropping it before the end cancels the submission.
-pub(crate) struct Driver(pub Arc<Run>);
+pub(crate) struct Driver {
+    pub run: Arc<Run>,
+    is_dismissed: bool,
+}
 
 impl Driver {
+    pub fn new(run: Arc<Run>) -> Self {
+        Self { run, is_dismissed: false }
+    }
+
+    /// Leaves the submission to another driver.
+    pub fn dismiss(mut self) {
+        self.is_dismissed = true;
+    }
+
     pub async fn drive(self, work: Work) {
-        self.0.offload(work.is_quick(), move |run| run.build(work));
-        self.0.drive(None).await;
+        self.run.offload(work.is_quick(), move |run| run.build(work));
+        self.run.drive(None).await;
     }
 
     /// Drives, and returns the outcome.
     pub async fn outcome(self, work: Work) -> Result<Outcome, Error> {
-        let (run, is_quick) = (Arc::clone(&self.0), work.is_quick());
+        let (run, is_quick) = (Arc::clone(&self.run), work.is_quick());
         self.drive(work).await;
-        let (outcome, machine) = {
-            let mut state = run.state.lock();
-            (state.outcome.take(), state.settled.take_if(|_| !is_quick))
-        };
-        // Giving a large graph's memory back takes a while, and the caller need not wait for it.
-        machine.into_iter().for_each(|machine| drop(run.runtime.spawn_blocking(|| drop(machine))));
+        let outcome = run.state.lock().outcome.clone();
+        if !is_quick {
+            // Giving a large graph's memory back takes a while, and the caller need not wait for it.
+            run.runtime.clone().spawn_blocking(|| drop(run));
+        }
         outcome.expect("a driver stops only when there is an outcome")
     }
 }
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        self.0.cancel();
+        if !self.is_dismissed {
+            self.run.cancel();
+        }
     }
 }
 

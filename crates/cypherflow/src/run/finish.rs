@@ -9,7 +9,7 @@ use std::{
 use cypherflow_store::{Status, SubmissionRecord};
 
 use super::{Outcome, Phase, Run, flights, lane::panic_message};
-use crate::{Error, Rows, submission::Recall};
+use crate::{Error, Rows, lifecycle::Machine, submission::Recall};
 
 /// What a submission came to.
 #[derive(Default)]
@@ -98,9 +98,11 @@ impl Run {
         }
     }
 
-    /// Bad input is the caller's to fix, and leaves no history. Any other error fails the submission.
+    /// Bad input is the caller's to fix and a full engine the caller's to wait for, so neither leaves
+    /// a history, unless the caller has gone. Any other error fails the submission.
     pub(super) fn end_with(self: &Arc<Self>, error: Error) {
-        if error.is_bad_input() {
+        let is_refusal = error.is_bad_input() || matches!(error, Error::Busy(_));
+        if is_refusal && !*self.state.lock().is_announced.get_or_insert(false) {
             self.publish(Err(error));
         } else if self.cancelled.load(Relaxed) {
             self.record(Verdict::cancelled());
@@ -109,22 +111,44 @@ impl Run {
         }
     }
 
-    /// The submission as it stands, as if it were still running.
+    /// What it has been reported as, or else how it stands.
+    pub fn outcome(&self) -> Result<Outcome, Error> {
+        let state = self.state.lock();
+        state.outcome.clone().unwrap_or_else(|| {
+            let (machine, ledger) = (state.machine(), Arc::clone(&self.shared.ledger));
+            let tasks = machine.map_or(0, Machine::task_count);
+            Ok(Outcome::unfinished(tasks, self.head_with(machine).into(), ledger))
+        })
+    }
+
+    /// The submission as it stands, as if it were still running, without its trace.
+    pub fn head(&self) -> SubmissionRecord {
+        self.head_with(self.state.lock().machine())
+    }
+
+    /// [`head`](Self::head), with the trace.
     pub fn snapshot(&self) -> SubmissionRecord {
         let state = self.state.lock();
         let settled = state.settled.clone();
         let state = settled.is_none().then_some(state);
         let machine = settled.as_deref().or_else(|| state.as_ref()?.machine());
+        let trace = machine.map(|machine| machine.trace(&self.shared.ledger)).unwrap_or_default();
+        SubmissionRecord { trace, ..self.head_with(machine) }
+    }
+
+    fn head_with(&self, machine: Option<&Machine>) -> SubmissionRecord {
         SubmissionRecord {
             id: self.id,
-            expression: self.expression.clone(),
-            parser: self.parser.clone(),
+            expression: self.origin.expression.clone(),
+            parser: self.origin.parser.clone(),
             status: Status::Running,
             started_at: self.started.1,
             finished_at: 0,
-            counts: machine.map(|machine| machine.counts()).unwrap_or_default(),
+            counts: machine.map(Machine::counts).unwrap_or_default(),
             errors: Vec::new(),
-            trace: machine.map(|machine| machine.trace(&self.shared.ledger)).unwrap_or_default(),
+            trace: Vec::new(),
+            is_accepted: self.origin.is_accepted,
+            appendix: Vec::new(),
         }
     }
 
@@ -134,28 +158,37 @@ impl Run {
             (false, true) => Status::Succeeded,
             (false, false) => Status::Failed,
         };
-        let finished_at = self.time_of(Instant::now());
-        let record = Arc::new(SubmissionRecord { status, errors, finished_at, ..self.snapshot() });
+        let (finished_at, appendix) =
+            (self.time_of(Instant::now()), self.pack(&rows, notice.as_deref()));
+        let record =
+            Arc::new(SubmissionRecord { status, errors, finished_at, appendix, ..self.snapshot() });
         let run = Arc::clone(self);
         let report = move |record| {
             let ledger = Arc::clone(&run.shared.ledger);
             run.publish(Ok(Outcome::new(record, rows, notice, ledger)));
         };
-        match &self.shared.writer {
-            Some(writer) => writer.save_submission(record, Box::new(report)),
-            None => {
-                self.shared.history.add(Arc::clone(&record), drop);
-                report(record);
-            }
+        let Some(writer) = &self.shared.writer else {
+            self.shared.history.add(Arc::clone(&record), drop);
+            return report(record);
+        };
+        // Under the lock, so that a suspension comes either before this or after the writer has it.
+        let mut state = self.state.lock();
+        state.is_recorded = !state.is_suspended;
+        let refused = state.is_recorded.then(|| writer.save_submission(record, Box::new(report)));
+        drop(state);
+        if let Some(Err((record, report))) = refused {
+            report(record);
         }
     }
 
-    fn publish(&self, outcome: Result<Outcome, Error>) {
+    pub(super) fn publish(&self, outcome: Result<Outcome, Error>) {
         if let Ok(outcome) = &outcome {
             tracing::info!(parent: &self.span, status = %outcome.status(), counts = ?outcome.counts(), "finished");
         }
+        self.share.release(outcome.as_ref().ok().map(|it| (it.status(), it.counts())));
         self.shared.running.remove(&self.id.sequence);
         self.state.lock().outcome = Some(outcome);
-        self.notify();
+        self.wake.notify_waiters();
+        self.news.notify_waiters();
     }
 }

@@ -1,12 +1,9 @@
-use std::{collections::VecDeque, fmt, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use cypherflow_store::{Counts, SubmissionId};
 
-use super::{Outcome, Run, State};
-use crate::{Engine, Error, Event, lifecycle::EventCursor};
-
-/// How many events are built under one hold of the submission's lock.
-const EVENT_BATCH: usize = 256;
+use super::{Events, Outcome, Run};
+use crate::{Engine, Error};
 
 /// A submission that is running in the background, or has ended.
 ///
@@ -54,7 +51,12 @@ impl Handle {
     /// A submission that fails or is cancelled is an [`Outcome`] too. The error is for bad input that
     /// shows only when the graph is built, such as a missing parameter.
     pub async fn wait(&self) -> Result<Outcome, Error> {
-        self.when(|state| state.outcome.clone()).await
+        self.run.when(|state| state.outcome.clone()).await
+    }
+
+    /// How the submission stands now, without waiting.
+    pub fn outcome(&self) -> Result<Outcome, Error> {
+        self.run.outcome()
     }
 
     /// Ends the submission. Work that no other submission waits for is dropped; a compute function
@@ -74,47 +76,12 @@ impl Handle {
     /// Every transition of every task, from the first, however late this is called. A slow reader
     /// does not slow the submission.
     pub fn events(&self) -> Events {
-        Events { handle: self.clone(), cursor: EventCursor::default(), buffer: VecDeque::new() }
-    }
-
-    async fn when<T>(&self, mut look: impl FnMut(&State) -> Option<T>) -> T {
-        loop {
-            let news = self.run.news.notified();
-            if let Some(found) = look(&self.run.state.lock()) {
-                return found;
-            }
-            news.await;
-        }
+        Events::live(self.clone())
     }
 }
 
 impl fmt::Debug for Handle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Handle({})", self.id())
-    }
-}
-
-/// A stream of a submission's [`Event`]s.
-#[derive(Debug)]
-pub struct Events {
-    handle: Handle,
-    cursor: EventCursor,
-    buffer: VecDeque<Event>,
-}
-
-impl Events {
-    /// The next event, or `None` when the submission has ended and all have been read. No event is
-    /// lost if the future is dropped.
-    pub async fn next(&mut self) -> Option<Event> {
-        if self.buffer.is_empty() {
-            let fill = |state: &State| {
-                if let Some(machine) = state.machine() {
-                    machine.events(&mut self.cursor, EVENT_BATCH, &mut self.buffer);
-                }
-                (!self.buffer.is_empty() || state.outcome.is_some()).then_some(())
-            };
-            self.handle.when(fill).await;
-        }
-        self.buffer.pop_front()
     }
 }

@@ -6,11 +6,13 @@
 //! Locks are taken in this order: a run's state, the table of flights, the ledger.
 
 mod drive;
+mod events;
 mod finish;
 mod flights;
 mod handle;
 mod lane;
 mod outcome;
+mod tracking;
 mod watchdog;
 mod wave;
 
@@ -20,10 +22,11 @@ use std::{
 };
 
 use cypherflow_graph::ArcStr;
-use cypherflow_store::SubmissionId;
+use cypherflow_store::{Request, SubmissionId};
 pub(crate) use drive::Driver;
+pub use events::Events;
 pub(crate) use flights::Flights;
-pub use handle::{Events, Handle, Progress};
+pub use handle::{Handle, Progress};
 pub(crate) use lane::Lane;
 pub use outcome::Outcome;
 use parking_lot::Mutex;
@@ -32,23 +35,35 @@ pub(crate) use watchdog::Watchdog;
 
 use crate::{
     Error, Inputs,
-    engine::Shared,
+    engine::{Share, Shared},
     lifecycle::Machine,
     submission::{Ending, Site},
 };
+
+/// Where a submission came from, and who may come back for it.
+pub(crate) struct Origin {
+    /// The id that it had in an earlier process.
+    pub resumes: Option<SubmissionId>,
+    pub expression: ArcStr,
+    pub parser: ArcStr,
+    /// Whether events may be asked for while it runs.
+    pub is_watched: bool,
+    /// Whether its client does not wait for it.
+    pub is_accepted: bool,
+    /// Only if it is tracked.
+    pub request: Option<Request>,
+}
 
 /// One submission, from its start until nobody holds its handle.
 pub(crate) struct Run {
     shared: Arc<Shared>,
     runtime: runtime::Handle,
     id: SubmissionId,
-    expression: ArcStr,
-    parser: ArcStr,
+    origin: Origin,
+    share: Share,
     /// The same moment on both clocks, the second in milliseconds since 1970.
     started: (Instant, u64),
     span: tracing::Span,
-    /// Whether it has a handle, through which events may be asked for.
-    is_watched: bool,
     cancelled: AtomicBool,
     state: Mutex<State>,
     /// Wakes drivers: there may be work, or an outcome.
@@ -65,6 +80,13 @@ struct State {
     settled: Option<Arc<Machine>>,
     ending: Option<Ending>,
     outcome: Option<Result<Outcome, Error>>,
+    /// Whether its client has been given its id, so that it must leave a history. `None` until either
+    /// that happens or it is refused.
+    is_announced: Option<bool>,
+    /// Whether its final record has been made.
+    is_recorded: bool,
+    /// Whether it is left for the next process to finish.
+    is_suspended: bool,
     waves: wave::Waves,
     /// Its memory is used again by the next task.
     spare_inputs: Option<Inputs>,
@@ -102,24 +124,19 @@ impl State {
 
 impl Run {
     /// Registers a submission with the engine.
-    pub fn new(
-        shared: &Arc<Shared>,
-        expression: ArcStr,
-        parser: ArcStr,
-        is_watched: bool,
-    ) -> Result<Arc<Self>, Error> {
+    pub fn new(shared: &Arc<Shared>, origin: Origin) -> Result<Arc<Self>, Error> {
         let runtime = runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;
-        let id = shared.counters.next_submission();
+        let share = shared.load.admit(origin.resumes.is_some())?;
+        let id = origin.resumes.unwrap_or_else(|| shared.counters.next_submission());
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let run = Arc::new(Self {
             shared: Arc::clone(shared),
             runtime,
             id,
-            span: tracing::info_span!("submission", %id, %parser),
-            expression,
-            parser,
+            span: tracing::info_span!("submission", %id, parser = %origin.parser),
+            origin,
+            share,
             started: (Instant::now(), since_1970.as_millis() as u64),
-            is_watched,
             cancelled: AtomicBool::new(false),
             state: Mutex::default(),
             wake: Notify::new(),
@@ -133,12 +150,29 @@ impl Run {
         self.id
     }
 
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.origin.is_watched
+    }
+
+    /// Waits until `look` finds something.
+    async fn when<T>(&self, mut look: impl FnMut(&State) -> Option<T>) -> T {
+        loop {
+            let news = self.news.notified();
+            if let Some(found) = look(&self.state.lock()) {
+                return found;
+            }
+            news.await;
+        }
+    }
+
     fn site(&self) -> Site<'_> {
         Site {
             shared: &self.shared,
             id: self.id,
             cancelled: &self.cancelled,
-            logged: self.is_watched,
+            logged: self.is_watched(),
+            share: &self.share,
         }
     }
 
@@ -156,7 +190,7 @@ impl Run {
 
     #[inline]
     fn tell_handles(&self) {
-        if self.is_watched {
+        if self.is_watched() {
             self.news.notify_waiters();
         }
     }

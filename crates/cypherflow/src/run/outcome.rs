@@ -1,11 +1,14 @@
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
-use cypherflow_store::{Counts, Status, SubmissionId, SubmissionRecord};
+use cypherflow_store::{Answer, Counts, Status, SubmissionId, SubmissionRecord};
 use serde::{Deserialize, Serialize, Serializer, ser::SerializeMap};
 
-use crate::{Error, Rows, TaskReport, experience::Ledger};
+use crate::{Error, Rows, SubmissionGraph, TaskReport, experience::Ledger};
 
-/// How a submission ended.
+/// How a submission ended, or how it stands.
 ///
 /// It serializes as `{"id", "status", "columns", "rows", "counts", "errors"}`, with `"notice"` too
 /// when there is one.
@@ -14,8 +17,10 @@ pub struct Outcome(Arc<Parts>);
 
 struct Parts {
     record: Arc<SubmissionRecord>,
-    rows: Rows,
-    notice: Option<String>,
+    /// The rows and the notice. Those of a past submission are unpacked when first asked for.
+    answer: OnceLock<(Rows, Option<String>)>,
+    has_rows: bool,
+    task_count: u64,
     ledger: Arc<Ledger>,
 }
 
@@ -26,7 +31,31 @@ impl Outcome {
         notice: Option<String>,
         ledger: Arc<Ledger>,
     ) -> Self {
-        Self(Arc::new(Parts { record, rows, notice, ledger }))
+        let (answer, task_count) = ((rows, notice).into(), record.counts.total());
+        Self(Arc::new(Parts { record, answer, has_rows: true, task_count, ledger }))
+    }
+
+    /// The outcome that a record tells of.
+    pub(crate) fn recorded(record: Arc<SubmissionRecord>, ledger: Arc<Ledger>) -> Self {
+        Self::unfinished(record.counts.total(), record, ledger)
+    }
+
+    /// Likewise, where some of its tasks may not have ended.
+    pub(super) fn unfinished(
+        task_count: u64,
+        record: Arc<SubmissionRecord>,
+        ledger: Arc<Ledger>,
+    ) -> Self {
+        let has_rows = record.status != Status::Running && !record.appendix.is_empty();
+        Self(Arc::new(Parts { record, answer: OnceLock::new(), has_rows, task_count, ledger }))
+    }
+
+    fn answer(&self) -> &(Rows, Option<String>) {
+        self.0.answer.get_or_init(|| {
+            let kept = self.0.has_rows.then(|| Answer::unpack(&self.0.record.appendix).ok());
+            let Answer { columns, rows, notice } = kept.flatten().unwrap_or_default();
+            (Rows::new(columns, rows), notice)
+        })
     }
 
     /// The submission's id.
@@ -34,7 +63,27 @@ impl Outcome {
         self.0.record.id
     }
 
-    /// Succeeded, Failed or Cancelled.
+    /// What was submitted; empty for a graph or a syntax tree.
+    pub fn expression(&self) -> &str {
+        &self.0.record.expression
+    }
+
+    /// The name of the parser that read it.
+    pub fn parser(&self) -> &str {
+        &self.0.record.parser
+    }
+
+    /// When it started, in milliseconds since 1970.
+    pub fn started_at(&self) -> u64 {
+        self.0.record.started_at
+    }
+
+    /// When it ended, likewise.
+    pub fn finished_at(&self) -> Option<u64> {
+        (self.status() != Status::Running).then_some(self.0.record.finished_at)
+    }
+
+    /// Succeeded, Failed or Cancelled; or Running, if it was looked up before its end.
     pub fn status(&self) -> Status {
         self.0.record.status
     }
@@ -44,6 +93,11 @@ impl Outcome {
         self.0.record.counts
     }
 
+    /// How many tasks it has; 0 while its graph is still being built.
+    pub fn task_count(&self) -> u64 {
+        self.0.task_count
+    }
+
     /// Why it failed: the first 100 causes, in the order of their nodes.
     pub fn errors(&self) -> &[String] {
         &self.0.record.errors
@@ -51,19 +105,25 @@ impl Outcome {
 
     /// Why a read was answered from Experience and not computed, if it was.
     pub fn notice(&self) -> Option<&str> {
-        self.0.notice.as_deref()
+        self.answer().1.as_deref()
     }
 
     /// Its rows, whatever its status. Those of a failed submission have nulls for what is missing;
     /// a cancelled one has none.
     pub fn rows(&self) -> &Rows {
-        &self.0.rows
+        &self.answer().0
+    }
+
+    /// False if it was looked up while running, or its rows were not kept. It then shows none.
+    pub fn has_rows(&self) -> bool {
+        self.0.has_rows
     }
 
     /// Its rows if it succeeded, and otherwise its errors.
     pub fn success(&self) -> Result<&Rows, Error> {
         match self.status() {
-            Status::Succeeded => Ok(self.rows()),
+            Status::Succeeded if self.has_rows() => Ok(self.rows()),
+            Status::Succeeded => Err(Error::Read("its rows were not kept; submit it again".into())),
             status => Err(Error::Unsuccessful { status, errors: self.errors().to_vec() }),
         }
     }
@@ -73,9 +133,9 @@ impl Outcome {
         self.success()?.value()
     }
 
-    /// How each task fared, in the order of their ids.
+    /// How each task fared, in the order of their ids. Empty while it is running.
     pub fn tasks(&self) -> Vec<TaskReport> {
-        TaskReport::all(&self.0.record.trace, &self.0.ledger.snapshot().results)
+        SubmissionGraph::read(&self.0.record.trace, &self.0.ledger.snapshot().results).tasks
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Error, Rows,
-    engine::Shared,
+    engine::{Share, Shared},
     experience::{Claims, Versions},
     lifecycle::Machine,
 };
@@ -36,6 +36,7 @@ pub(crate) struct Site<'a> {
     pub cancelled: &'a AtomicBool,
     /// Whether events may be asked for.
     pub logged: bool,
+    pub share: &'a Share,
 }
 
 #[expect(
@@ -88,11 +89,12 @@ impl Site<'_> {
     fn write(&self, query: &Query, searches: bool, params: &Params) -> Result<Written, Error> {
         let (own, reading) =
             (Own { graph: Draft::with_capacity(8, 8), copies: None }, Reading::default());
-        let mut overlay = Overlay::new(own, self.shared, &reading);
+        let mut overlay = Overlay::new(own, *self, &reading);
         if searches {
             overlay.inner();
         }
-        let paused = query.start(&mut overlay, &self.context(params))?;
+        let paused = query.start(&mut overlay, &self.context(params));
+        let paused = overlay.refusal.take().map_or(paused.map_err(Error::from), Err)?;
         overlay.copy_matched()?;
         let Overlay { own: Own { graph: draft, copies }, has_created, .. } = overlay;
         reading.unset.lock().retain(|&(node, key)| draft.node_property(node, key).is_null());
@@ -152,6 +154,7 @@ impl Work {
         };
 
         let Written { draft, copies, has_created, returns } = written;
+        site.share.grow_to(u64::from(draft.node_count()) + u64::from(draft.rel_count()))?;
         let machine = Machine::new(tasks, site.id, draft, copies, site.logged)?;
         let is_idle = has_created && !machine.has_eligible_task();
         let fallback = match pattern {
@@ -221,8 +224,7 @@ impl Ending {
                         node.index()
                     ));
                 }
-                let overlay =
-                    Overlay::new(Own { graph, copies: machine.copies() }, site.shared, &reading);
+                let overlay = Overlay::new(Own { graph, copies: machine.copies() }, site, &reading);
                 let rows = paused.finish(&overlay, &site.context(&self.params));
                 // What the writes built is the submission's own, and changed nothing.
                 rows.map(|rows| Rows::new(rows.columns, rows.rows))

@@ -38,6 +38,15 @@ pub(crate) const CYPHER: ArcStr = arcstr::literal!("cypher");
 pub struct Submission {
     pub(crate) source: Source,
     pub(crate) params: Params,
+    pub(crate) tracking: Tracking,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tracking {
+    Untracked,
+    Tracked,
+    /// Tracked, for a client that does not wait.
+    Accepted,
 }
 
 #[derive(Clone, Debug)]
@@ -76,11 +85,19 @@ impl Submission {
         self.params = params.into();
         self
     }
+
+    /// Keeps more with its history, for whoever [looks it up](crate::Engine::outcome) by its id: the
+    /// order of its events, and its rows if they take at most 64 KiB. If it was submitted as text and
+    /// is unfinished at a crash, [`Engine::resume`](crate::Engine::resume) starts it again.
+    #[must_use]
+    pub fn tracked(self) -> Self {
+        Self { tracking: Tracking::Tracked, ..self }
+    }
 }
 
 impl From<Source> for Submission {
     fn from(source: Source) -> Self {
-        Self { source, params: Params::default() }
+        Self { source, params: Params::default(), tracking: Tracking::Untracked }
     }
 }
 

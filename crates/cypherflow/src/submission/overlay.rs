@@ -16,8 +16,10 @@ use cypherflow_store::RESULTS_SPACE;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
+use super::Site;
 use crate::{
-    engine::Shared,
+    Error,
+    engine::STRIDE,
     experience::{Experience, Versions},
     forward::forward,
     names::KEYS,
@@ -126,7 +128,11 @@ pub(super) struct Reading {
 
 pub(super) struct Overlay<'a, G> {
     pub own: Own<G>,
-    shared: &'a Shared,
+    site: Site<'a>,
+    /// Why there is no room for a larger graph.
+    pub refusal: Option<Error>,
+    /// The size at which room is asked for again.
+    granted: u64,
     reading: &'a Reading,
     /// Whether a write has added a node or relationship of its own.
     pub has_created: bool,
@@ -135,13 +141,14 @@ pub(super) struct Overlay<'a, G> {
 }
 
 impl<'a, G> Overlay<'a, G> {
-    pub fn new(own: Own<G>, shared: &'a Shared, reading: &'a Reading) -> Self {
-        Self { own, shared, reading, has_created: false, matched: BTreeSet::new() }
+    pub fn new(own: Own<G>, site: Site<'a>, reading: &'a Reading) -> Self {
+        let (refusal, granted, matched) = (None, STRIDE, BTreeSet::new());
+        Self { own, site, refusal, granted, reading, has_created: false, matched }
     }
 
     /// Searches go to Experience alone.
     pub fn inner(&self) -> &'a Experience {
-        self.reading.experience.get_or_init(|| self.shared.experience(Versions::Current))
+        self.reading.experience.get_or_init(|| self.site.shared.experience(Versions::Current))
     }
 }
 
@@ -204,6 +211,18 @@ fn read_only<T>() -> Result<T, GraphError> {
 }
 
 impl Overlay<'_, Draft> {
+    /// Notes a write of the submission's own, unless its graph has outgrown its room.
+    #[inline]
+    fn grow(&mut self) -> Result<(), GraphError> {
+        self.has_created = true;
+        let size = u64::from(self.own.graph.node_count()) + u64::from(self.own.graph.rel_count());
+        if size >= self.granted {
+            self.granted = size + STRIDE;
+            self.refusal = self.site.share.grow_to(size).err();
+        }
+        if self.refusal.is_some() { Err(GraphError::Full) } else { Ok(()) }
+    }
+
     fn copies(&mut self) -> &mut Copies {
         Arc::make_mut(self.own.copies.get_or_insert_default())
     }
@@ -272,14 +291,14 @@ impl Overlay<'_, Draft> {
 impl GraphWrite for Overlay<'_, Draft> {
     fn create_node(&mut self, record: Record) -> Result<NodeId, GraphError> {
         record.properties.check_storable()?;
-        self.has_created = true;
+        self.grow()?;
         Ok(NodeId::new(Draft::SPACE, self.own.graph.add_node(record)))
     }
 
     fn create_rel(&mut self, ends: Ends, properties: Properties) -> Result<RelId, GraphError> {
         properties.check_storable()?;
         let (from, to) = (self.adopt(ends.from)?, self.adopt(ends.to)?);
-        self.has_created = true;
+        self.grow()?;
         Ok(RelId::new(Draft::SPACE, self.own.graph.add_rel(from, ends.rel_type, to, properties)))
     }
 

@@ -1,0 +1,26 @@
+use std::sync::Arc;
+
+use cypherflow::Engine;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Limits, Page, access::Access, metrics::Metrics};
+
+/// What the connections of one server share.
+pub(crate) struct App {
+    /// The service's name.
+    pub name: String,
+    pub engine: Engine,
+    pub access: Access,
+    pub limits: Limits,
+    pub metrics: Metrics,
+    /// Cancelled when the server starts to drain: connections finish what they are doing, and close.
+    pub stopping: CancellationToken,
+    /// A permit for each KiB of the large requests that are being handled.
+    pub body_room: Arc<Semaphore>,
+    /// A permit for each stream of events.
+    pub stream_room: Arc<Semaphore>,
+    pub pages: Vec<Page>,
+    /// Expressions that the web page offers.
+    pub examples: Vec<String>,
+}

@@ -1,0 +1,34 @@
+use std::{io, net::SocketAddr, path::PathBuf};
+
+/// Why a server could not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ServeError {
+    /// Other machines could reach an address, and nothing would keep them out.
+    #[error("{0} is not a loopback address, so serving on it needs a token")]
+    NeedsToken(SocketAddr),
+    /// The token could not be sent in a header.
+    #[error("a token is one or more visible ASCII characters, without spaces")]
+    BadToken,
+    /// The system refused an address.
+    #[error("cannot listen for {protocol} on {address}: {cause}")]
+    Bind {
+        /// `HTTP` or `Bolt`.
+        protocol: &'static str,
+        /// The address.
+        address: SocketAddr,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A certificate or key cannot be used.
+    #[error("cannot use {} for TLS: {cause}", file.display())]
+    Tls {
+        /// The file.
+        file: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// Interrupted submissions could not be resumed.
+    #[error(transparent)]
+    Engine(#[from] cypherflow::Error),
+}

@@ -1,0 +1,84 @@
+use axum::{
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use cypherflow::{Error, SubmissionId};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::wire;
+
+/// A request that was not carried out. It is answered with its status and `{"error": "…"}`.
+#[derive(Clone, Debug, Serialize, ToSchema, thiserror::Error)]
+#[error("{error}")]
+#[schema(as = Error)]
+pub struct ApiError {
+    #[serde(skip)]
+    status: StatusCode,
+    /// The cause, and where it lies.
+    error: String,
+}
+
+impl ApiError {
+    /// An error with this status and message.
+    pub fn new(status: StatusCode, message: impl ToString) -> Self {
+        Self { status, error: message.to_string() }
+    }
+
+    /// The request is malformed: 400.
+    pub fn bad_request(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    /// What it names does not exist: 404.
+    pub fn not_found(message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    /// The HTTP status.
+    pub fn status(&self) -> StatusCode {
+        self.status
+    }
+
+    pub(crate) fn no_submission(id: SubmissionId) -> Self {
+        Self::not_found(format!("there is no submission {id}; it may have left the history"))
+    }
+
+    pub(crate) fn busy(why: impl std::fmt::Display) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, format!("{why}; try again shortly"))
+    }
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        let status = match &error {
+            Error::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            Error::Busy(_) => StatusCode::TOO_MANY_REQUESTS,
+            Error::Suspended(_) => StatusCode::SERVICE_UNAVAILABLE,
+            error if error.is_bad_input() => StatusCode::BAD_REQUEST,
+            Error::Cypher(_) | Error::Graph(_) | Error::HistoryTooLarge { .. } => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, wire::json(&self)).into_response();
+        let advice = match self.status {
+            // Basic makes a browser ask for the token, as a password.
+            StatusCode::UNAUTHORIZED => {
+                Some((header::WWW_AUTHENTICATE, r#"Basic realm="The token is the password""#))
+            }
+            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "1")),
+            _ => None,
+        };
+        if let Some((name, value)) = advice {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
+        response
+    }
+}

@@ -1,0 +1,134 @@
+//! HTTP: the routes, and what every request passes through on its way to them.
+
+mod error;
+mod events;
+mod guard;
+mod query;
+mod request;
+mod service;
+mod submissions;
+mod tasks;
+pub(crate) mod wire;
+
+use std::{
+    convert::Infallible,
+    pin::pin,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    Router,
+    body::Bytes,
+    http::{HeaderValue, Method, Request, StatusCode, Uri, header},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+pub use error::ApiError;
+pub(crate) use events::MAX_STREAMS;
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+pub(crate) use request::{Body, Id, Options, body_room};
+use tower_service::Service;
+use utoipa::openapi::{
+    Info, OpenApi, Paths, SecurityRequirement,
+    security::{Http, HttpAuthScheme, SecurityScheme},
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::{app::App, listener::Stream, metrics, web};
+
+/// How long a connection may take over a request's headers, or lie idle before them.
+const HEADER_TIME: Duration = Duration::from_secs(120);
+const MAX_HEADER_BYTES: usize = 64 * 1024;
+
+pub(crate) type Shared = axum::extract::State<Arc<App>>;
+
+/// Every route, with the service's `own`. The OpenAPI document comes from the same list.
+pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
+    let info = Info::new(app.name.as_str(), env!("CARGO_PKG_VERSION"));
+    let (router, mut document) = OpenApiRouter::with_openapi(OpenApi::new(info, Paths::new()))
+        .routes(routes!(submissions::submit, submissions::history))
+        .routes(routes!(submissions::status))
+        .routes(routes!(submissions::cancel))
+        .routes(routes!(tasks::of_submission))
+        .routes(routes!(events::follow))
+        .routes(routes!(query::query))
+        .routes(routes!(tasks::registered))
+        .routes(routes!(service::health))
+        .routes(routes!(service::metrics))
+        .merge(web::routes(app))
+        .split_for_parts();
+    if app.access.needs_token() {
+        let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+        document.components.get_or_insert_default().add_security_scheme("token", bearer);
+        document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
+    }
+    let document = Bytes::from(document.to_json().unwrap_or_default());
+    router
+        .route("/openapi.json", get(async || wire::json_bytes(document)))
+        .with_state(Arc::clone(app))
+        .merge(own)
+        .fallback(async |uri: Uri| {
+            ApiError::not_found(format!(
+                "there is no {}; /openapi.json lists the routes",
+                uri.path()
+            ))
+        })
+        .method_not_allowed_fallback(async |method: Method, uri: Uri| {
+            let message = format!("{} does not take {method}", uri.path());
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, message)
+        })
+}
+
+/// Serves one connection. If the client goes, so does the request that it was waiting for.
+pub(crate) async fn converse(app: Arc<App>, router: Router, stream: Stream) {
+    let stopping = app.stopping.child_token();
+    let service = service_fn(|request| answer(&app, router.clone(), request));
+    let mut connection = pin!(
+        http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_TIME)
+            .max_buf_size(MAX_HEADER_BYTES)
+            .serve_connection(TokioIo::new(stream), service)
+    );
+    if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        connection.await.ok();
+    }
+}
+
+async fn answer(
+    app: &App,
+    mut router: Router,
+    request: Request<Incoming>,
+) -> Result<Response, Infallible> {
+    let began = Instant::now();
+    let operation = match (request.method(), request.uri().path()) {
+        (&Method::POST, "/v1/submissions") => "submit",
+        (&Method::POST, "/v1/query") => "query",
+        _ => "other",
+    };
+    let mut response = match guard::check(&app.access, &request) {
+        Ok(()) => router.call(request).await?,
+        Err(refusal) => refusal.into_response(),
+    };
+    let no_sniffing = HeaderValue::from_static("nosniff");
+    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, no_sniffing);
+    let result = match response.status() {
+        StatusCode::TOO_MANY_REQUESTS => "busy",
+        status if status.is_client_error() => "refused",
+        status if status.is_server_error() => "failed",
+        _ => "ok",
+    };
+    app.metrics.observe(metrics::Request { protocol: "HTTP", operation, result }, began.elapsed());
+    Ok(response)
+}
+
+/// Does work that grows with a graph off the async threads.
+pub(crate) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, ApiError> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|error| cypherflow::Error::Internal(error.to_string()).into())
+}

@@ -1,0 +1,113 @@
+//! What `/metrics` reports.
+
+use std::{fmt, time::Duration};
+
+use cypherflow::Engine;
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, EncodeLabelSet, EncodeMetric, text},
+    metrics::{
+        MetricType,
+        counter::ConstCounter,
+        family::Family,
+        gauge::{ConstGauge, Gauge},
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::{Registry, Unit},
+};
+
+pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    requests: Family<Request, Histogram>,
+    connections: Family<[(&'static str, &'static str); 1], Gauge>,
+}
+
+/// Every label is one of our own words, so clients cannot add series.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+pub(crate) struct Request {
+    /// `HTTP` or `Bolt`.
+    pub protocol: &'static str,
+    /// Such as `submit` or `query`.
+    pub operation: &'static str,
+    /// `ok`, `refused` (the client's fault), `busy` or `failed`.
+    pub result: &'static str,
+}
+
+/// Counts a connection as open until it is dropped.
+pub(crate) struct OpenConnection(Gauge);
+
+impl Drop for OpenConnection {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}
+
+impl Metrics {
+    pub fn new(engine: Engine) -> Self {
+        let histogram: fn() -> Histogram = || Histogram::new(exponential_buckets(1e-4, 4.0, 10));
+        let (requests, connections) = (Family::new_with_constructor(histogram), Family::default());
+        let mut registry = Registry::with_prefix("cypherflow");
+        let help = "The time from a request's arrival to the start of its answer";
+        registry.register_with_unit("request_duration", help, Unit::Seconds, requests.clone());
+        registry.register("connections", "Open connections", connections.clone());
+        registry.register_collector(Box::new(EngineTotals(engine)));
+        Self { registry, requests, connections }
+    }
+
+    pub fn observe(&self, request: Request, took: Duration) {
+        self.requests.get_or_create(&request).observe(took.as_secs_f64());
+    }
+
+    pub fn connection(&self, protocol: &'static str) -> OpenConnection {
+        let gauge = self.connections.get_or_create_owned(&[("protocol", protocol)]);
+        gauge.inc();
+        OpenConnection(gauge)
+    }
+
+    pub fn text(&self) -> String {
+        let mut out = String::new();
+        // Writing to a string cannot fail.
+        text::encode(&mut out, &self.registry).ok();
+        out
+    }
+}
+
+#[derive(Debug)]
+struct EngineTotals(Engine);
+
+impl Collector for EngineTotals {
+    fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
+        let totals = self.0.totals();
+        let gauges = [
+            ("submissions_running", "Submissions that have not ended.", totals.running),
+            ("derivations", "Derivations in Experience.", totals.derivations),
+        ];
+        for (name, help, value) in gauges {
+            let gauge = ConstGauge::new(value as i64);
+            gauge.encode(out.encode_descriptor(name, help, None, MetricType::Gauge)?)?;
+        }
+        let by_status = [
+            ("Succeeded", totals.succeeded),
+            ("Failed", totals.failed),
+            ("Cancelled", totals.cancelled),
+        ];
+        counters(&mut out, "submissions", "Submissions that have ended.", "status", by_status)?;
+        let help = "The tasks of the submissions that have ended.";
+        counters(&mut out, "tasks", help, "state", totals.tasks.by_state())
+    }
+}
+
+fn counters(
+    out: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    label: &str,
+    counts: impl IntoIterator<Item = (impl ToString, u64)>,
+) -> fmt::Result {
+    let mut family = out.encode_descriptor(name, help, None, MetricType::Counter)?;
+    counts.into_iter().try_for_each(|(value, count)| {
+        ConstCounter::new(count).encode(family.encode_family(&[(label, value.to_string())])?)
+    })
+}

@@ -1,0 +1,3 @@
+/// A page of a service's own.
+#[derive(Clone, Debug)]
+pub struct Page;
