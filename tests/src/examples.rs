@@ -3,9 +3,10 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    process::Command,
 };
 
-use crate::{Finished, Sandbox};
+use crate::{Finished, Sandbox, Served};
 
 /// The README and every page of the manual.
 fn pages() -> Vec<PathBuf> {
@@ -25,21 +26,35 @@ const ANYTHING: char = '…';
 ///
 /// A command is a shell script that follows `$ `, and goes on to the next line after `\` or inside
 /// double quotes. The commands of one page share a scratch folder.
+///
+/// A `serve` that is not shown to fail goes on in the background, until the page's next one. Free
+/// ports stand in for 4000 and 7687, in commands and in what they print. A page that uses a server
+/// without showing its start means the calculator's.
 pub fn check_examples(program: &str) {
+    check(program, false);
+}
+
+/// [`check_examples`] for the pages that it leaves out: those on which `curl` calls this program.
+pub fn check_examples_with_curl(program: &str) {
+    let found = Command::new("curl").arg("--version").output();
+    assert!(found.is_ok_and(|it| it.status.success()), "these examples need curl");
+    check(program, true);
+}
+
+fn check(program: &str, with_curl: bool) {
     let (mut checked, mut mismatches) = (0, Vec::new());
     for page in pages() {
         let (text, page) = (fs::read_to_string(&page), page.display());
-        let sandbox = Sandbox::new(program);
-        let name = sandbox.name();
-        for Example { command, shown } in examples(&text.unwrap()) {
-            let script = command
-                .replace(&format!("cargo run --release -p {name} --"), name)
-                .replace(&format!("cargo run -p {name} --"), name);
-            if !script.split('|').any(|stage| stage.split_whitespace().next() == Some(name)) {
-                continue;
-            }
-            let printed = Finished::of(&mut sandbox.shell(&format!("exec 2>&1; {script}"))).stdout;
-            if !fits(&tidy(&shown), &tidy(&printed)) {
+        let (examples, mut stage) = (examples(&text.unwrap()), Stage::new(program));
+        let name = stage.sandbox.name().to_owned();
+        let server = examples.iter().find_map(Example::server).unwrap_or("calculator");
+        if with_curl != (server == name && examples.iter().any(|it| it.uses("curl"))) {
+            continue;
+        }
+        let is_ours = |it: &&Example| it.uses(&name) || with_curl && it.uses("curl");
+        for example in examples.iter().filter(is_ours) {
+            let (Example { command, shown }, printed) = (example, stage.run(example));
+            if !fits(&tidy(shown), &tidy(&printed)) {
                 mismatches
                     .push(format!("{page} shows\n$ {command}{shown}but it prints\n{printed}"));
             }
@@ -50,9 +65,80 @@ pub fn check_examples(program: &str) {
     assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
 }
 
+/// Where the commands of one page run.
+struct Stage {
+    server: Option<Served>,
+    sandbox: Sandbox,
+}
+
+const PORTS: [&str; 2] = [":4000", ":7687"];
+
+impl Stage {
+    fn new(program: &str) -> Self {
+        Self { server: None, sandbox: Sandbox::new(program) }
+    }
+
+    fn run(&mut self, example: &Example) -> String {
+        let printed = if example.server().is_some() {
+            self.serve(&example.command)
+        } else {
+            if self.server.is_none() && PORTS.iter().any(|port| example.command.contains(port)) {
+                self.server = Some(self.sandbox.serve(&[]));
+            }
+            let real = |script: String, (shown, real)| script.replace(shown, real);
+            let script = self.ports().fold(example.command.clone(), real);
+            Finished::of(&mut self.sandbox.shell(&format!("exec 2>&1; {script}"))).stdout
+        };
+        self.ports().fold(printed, |printed, (shown, real)| printed.replace(real, shown))
+    }
+
+    fn serve(&mut self, script: &str) -> String {
+        self.server = None;
+        let script = script.trim_end().trim_end_matches('&');
+        let mut command = self.sandbox.shell(&format!("exec env {script} \"$@\""));
+        command.arg("sh");
+        let Served { http, bolt, .. } = self.server.insert(Served::start(command));
+        format!("HTTP  {http}\nBolt  {bolt}\n")
+    }
+
+    /// Each port that pages show, with the real one.
+    fn ports(&self) -> impl Iterator<Item = (&str, &str)> {
+        let urls = self.server.iter().flat_map(|server| [&server.http, &server.bolt]);
+        PORTS.into_iter().zip(urls.map(|url| &url[url.rfind(':').unwrap()..]))
+    }
+}
+
 struct Example {
     command: String,
     shown: String,
+}
+
+impl Example {
+    /// The words of each simple command, without the variables that are set for it.
+    fn calls(&self) -> impl Iterator<Item = Vec<&str>> {
+        let calls = self.command.split(['|', ';', '(']);
+        calls.map(|call| call.split_whitespace().skip_while(|word| word.contains('=')).collect())
+    }
+
+    fn uses(&self, program: &str) -> bool {
+        self.calls().any(|words| words.first() == Some(&program))
+    }
+
+    /// The program, if this starts a server.
+    fn server(&self) -> Option<&str> {
+        let words = self.calls().next()?;
+        (words.get(1) == Some(&"serve") && !self.shown.starts_with("error")).then(|| words[0])
+    }
+}
+
+/// `cargo run -p NAME --` as the program's name, so that a test need not build it again.
+fn without_cargo(command: &str) -> String {
+    let direct = |start| {
+        let (before, rest) = command.split_once(start)?;
+        let (name, after) = rest.split_once(" --")?;
+        Some(format!("{before}{name}{}", without_cargo(after)))
+    };
+    direct("cargo run --release -p ").or_else(|| direct("cargo run -p ")).unwrap_or(command.into())
 }
 
 fn examples(markdown: &str) -> Vec<Example> {
@@ -68,7 +154,7 @@ fn examples(markdown: &str) -> Vec<Example> {
             }
         }
     }
-    examples
+    examples.into_iter().map(|it| Example { command: without_cargo(&it.command), ..it }).collect()
 }
 
 fn goes_on(command: &str) -> bool {

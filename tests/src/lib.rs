@@ -2,6 +2,10 @@
 
 mod examples;
 mod sandbox;
+mod served;
 
-pub use examples::check_examples;
+pub use examples::{check_examples, check_examples_with_curl};
+#[cfg(unix)]
+pub use rustix::process::Signal;
 pub use sandbox::{Answer, Counts, Finished, Sandbox};
+pub use served::{Running, Served, wait_until};

@@ -1,7 +1,9 @@
 use std::{
+    ffi::OsStr,
+    fmt::Debug,
     io::{Seek, Write},
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, ExitStatus},
 };
 
 use serde::{Deserialize, de::DeserializeOwned};
@@ -74,8 +76,18 @@ impl Sandbox {
 
     /// The service with these arguments.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.program);
-        command.args(arguments).current_dir(self.scratch());
+        let mut command = self.start(&self.program);
+        command.args(arguments);
+        command
+    }
+
+    /// Whoever runs the tests may have variables that name a server of their own.
+    fn start(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        for variable in ["CYPHERFLOW_URL", "CYPHERFLOW_TOKEN", "CYPHERFLOW_TLS_CA"] {
+            command.env_remove(variable);
+        }
+        command.current_dir(self.scratch()).env("no_proxy", "*");
         command
     }
 
@@ -84,8 +96,8 @@ impl Sandbox {
         let inherited = std::env::var_os("PATH").unwrap();
         let own = self.program.parent().map(PathBuf::from);
         let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)));
-        let mut command = Command::new("sh");
-        command.args(["-c", script]).env("PATH", path.unwrap()).current_dir(self.scratch());
+        let mut command = self.start("sh");
+        command.args(["-c", script]).env("PATH", path.unwrap());
         command
     }
 
@@ -120,9 +132,17 @@ impl Finished {
         let output = command.output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert!(!stderr.contains("panicked at"), "{command:?}: {stderr}");
-        let status = output.status.code();
-        let status = status.unwrap_or_else(|| panic!("{command:?}: {}: {stderr}", output.status));
+        Self::checked(command, output.status, stdout, stderr)
+    }
+
+    pub(crate) fn checked(
+        what: &dyn Debug,
+        exit: ExitStatus,
+        stdout: String,
+        stderr: String,
+    ) -> Self {
+        assert!(!stderr.contains("panicked at"), "{what:?}: {stderr}");
+        let status = exit.code().unwrap_or_else(|| panic!("{what:?}: {exit}: {stderr}"));
         Self { status, stdout, stderr }
     }
 

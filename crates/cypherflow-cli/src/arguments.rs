@@ -1,6 +1,7 @@
 //! The flags that commands share, and the reading of a command line.
 
 use std::{
+    env,
     ffi::OsString,
     io,
     path::{Path, PathBuf},
@@ -12,9 +13,11 @@ use clap::{
     error::{ContextKind, ContextValue, ErrorKind},
     value_parser,
 };
-use cypherflow::{Params, Value};
+use cypherflow::{GraphName, Params, Value};
+use serde::{Deserialize, Serialize};
+use ureq::http::Uri;
 
-use crate::{error::Error, json, output::Format, text};
+use crate::{error::Error, json, output::Format, remote::Credentials, text};
 
 /// The id of the expression or statement that a command takes.
 const TEXT: &str = "cypherflow-text";
@@ -48,13 +51,22 @@ fn stumbled_on_expression(error: &clap::Error, words: &[OsString]) -> bool {
 
 /// The flags of every command.
 pub(crate) struct Common {
-    /// `None` keeps everything in memory.
-    pub folder: Option<PathBuf>,
+    /// The service's name.
+    pub name: String,
+    pub place: Place,
     pub format: Format,
+    pub credentials: Credentials,
+}
+
+/// Where the data is.
+pub(crate) enum Place {
+    Memory,
+    Folder(PathBuf),
+    Server(Uri),
 }
 
 impl Common {
-    pub fn describe(service: &str) -> [Arg; 4] {
+    pub fn describe(service: &str) -> impl Iterator<Item = Arg> {
         let flags = [
             option("data", "DIR")
                 .value_parser(value_parser!(PathBuf))
@@ -67,23 +79,67 @@ impl Common {
             option("name", "NAME")
                 .value_parser(folder_name)
                 .help("The service's name, which names its default data folder"),
+            option("url", "URL")
+                .value_parser(parse_url)
+                .help("Use the server at this address [env: CYPHERFLOW_URL]"),
         ];
+        let flags = flags.into_iter().chain(Credentials::describe());
         flags.map(|flag| flag.global(true).help_heading("Common options"))
     }
 
-    pub fn read(matches: &ArgMatches, service: &str) -> Result<Self, Error> {
-        let name = matches.get_one::<String>("name").map_or(service, String::as_str);
+    /// Only a command that `may_be_client` heeds the variable that names a server.
+    pub fn read(matches: &ArgMatches, service: &str, may_be_client: bool) -> Result<Self, Error> {
+        let name = matches.get_one::<String>("name");
+        let url = env::var("CYPHERFLOW_URL").ok();
+        let url = url.filter(|url| may_be_client && name.is_none() && !url.is_empty());
+        let name = name.map_or(service, String::as_str);
+        let given = [
+            ("--data", matches.get_one("data").cloned().map(Place::Folder)),
+            ("--memory", matches.get_flag("memory").then_some(Place::Memory)),
+            ("--url", matches.get_one("url").cloned().map(Place::Server)),
+        ];
         // Clap misses a conflict between flags on either side of the subcommand.
-        let folder = match (matches.get_one::<PathBuf>("data"), matches.get_flag("memory")) {
-            (Some(_), true) => {
-                return Err(Error::BadInput("--data and --memory cannot be used together".into()));
+        let mut given = given.into_iter().filter_map(|(flag, place)| Some((flag, place?)));
+        let place = match (given.next(), given.next(), url) {
+            (Some((flag, _)), Some((other, _)), _) => return Err(Error::conflict(flag, other)),
+            (Some((flag, Place::Server(_))), ..) if !may_be_client => {
+                return Err(Error::conflict("serve", flag));
             }
-            (Some(folder), false) => Some(folder.clone()),
-            (None, false) => Some(Path::new(".cypherflow").join(name)),
-            (None, true) => None,
+            (Some((_, place)), ..) => place,
+            (None, _, Some(url)) => Place::Server(
+                parse_url(&url).map_err(|it| Error::BadInput(format!("CYPHERFLOW_URL: {it}")))?,
+            ),
+            (None, _, None) => Place::Folder(Path::new(".cypherflow").join(name)),
         };
-        Ok(Self { folder, format: matches.get_one("format").copied().unwrap_or_default() })
+        let format = matches.get_one("format").copied().unwrap_or_default();
+        Ok(Self { name: name.into(), place, format, credentials: Credentials::read(matches) })
     }
+}
+
+fn parse_url(text: &str) -> Result<Uri, &'static str> {
+    let expected = "expected the address of a server's HTTP, such as http://localhost:4000";
+    let url = match text.trim() {
+        port if port.parse::<u16>().is_ok() => format!("http://127.0.0.1:{port}"),
+        url if url.contains("://") => url.into(),
+        address => format!("http://{address}"),
+    };
+    let url: Uri = url.parse().or(Err(expected))?;
+    let (authority, host) = url.authority().map(|it| (it.as_str(), it.host())).ok_or(expected)?;
+    if authority.contains('@') {
+        return Err("give the token with --token-file or CYPHERFLOW_TOKEN, not in the address");
+    }
+    // `Uri` drops a port that is out of range, which would leave the default one.
+    let is_whole = !host.is_empty() && (authority == host || url.port().is_some());
+    let is_http = matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none();
+    if is_whole && is_http { Ok(url) } else { Err(expected) }
+}
+
+/// [`GraphName`] for serde.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "GraphName")]
+pub(crate) enum Graph {
+    Experience,
+    Submissions,
 }
 
 fn folder_name(name: &str) -> Result<String, &'static str> {

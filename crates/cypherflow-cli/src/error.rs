@@ -17,6 +17,9 @@ pub(crate) enum Error {
     /// The text says what is wrong with the request, and what to do instead.
     #[error("{0}")]
     BadInput(String),
+    /// A server's limit is in the way.
+    #[error("{0}")]
+    TooLarge(String),
     #[error("{file}, line {line}: {problem}")]
     BadLine { file: String, line: u64, problem: String },
     #[error("cannot read {file}: {cause}")]
@@ -39,6 +42,21 @@ impl Error {
         Self::BadLine { file: file.into(), line, problem: problem.to_string() }
     }
 
+    pub fn conflict(flag: &str, other: &str) -> Self {
+        Self::BadInput(format!("{flag} and {other} cannot be used together"))
+    }
+
+    /// For a submission that did not succeed, once its outcome has been `printed`. A closed pipe must
+    /// not hide that.
+    pub fn unsuccessful(printed: io::Result<()>) -> Self {
+        let cause = printed.err().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe);
+        cause.map_or(Self::Unsuccessful, Self::Output)
+    }
+
+    pub fn of_server(message: String, is_bad_input: bool) -> Self {
+        if is_bad_input { Self::BadInput(message) } else { Self::Other(message.into()) }
+    }
+
     /// Classifies what a service's own command returned.
     pub fn of_service(error: BoxError) -> Self {
         let known = error.downcast().map(|error| Self::Engine(*error));
@@ -56,6 +74,19 @@ impl Error {
         cause.is_some_and(|cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe)
     }
 
+    /// Whether trying the same again cannot help.
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::Engine(error) => error.is_bad_input(),
+            Self::Usage(_)
+            | Self::BadInput(_)
+            | Self::TooLarge(_)
+            | Self::BadLine { .. }
+            | Self::Read { .. } => true,
+            _ => false,
+        }
+    }
+
     /// Tells the user, and returns the exit status.
     pub fn report(self) -> ExitCode {
         match &self {
@@ -66,10 +97,7 @@ impl Error {
         }
         match self {
             Self::Usage(help) if !help.use_stderr() => ExitCode::SUCCESS,
-            Self::Engine(error) if error.is_bad_input() => BAD_INPUT.into(),
-            Self::Usage(_) | Self::BadInput(_) | Self::BadLine { .. } | Self::Read { .. } => {
-                BAD_INPUT.into()
-            }
+            error if error.is_bad_input() => BAD_INPUT.into(),
             _ => ExitCode::FAILURE,
         }
     }

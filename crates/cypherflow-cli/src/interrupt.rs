@@ -15,7 +15,7 @@ use crate::error::Error;
 
 /// How long cancelled work has to stop, before another Ctrl-C ends the process. Tools such as
 /// `timeout` signal twice in a row, which must count as once.
-const GRACE: Duration = Duration::from_secs(1);
+pub(crate) const GRACE: Duration = Duration::from_secs(1);
 /// What shells report for a process that SIGINT ended.
 const INTERRUPTED: i32 = 130;
 
@@ -26,14 +26,16 @@ struct State {
     requests: Notify,
 }
 
-/// The process's one listener for Ctrl-C. It has a thread of its own.
+/// Where requests to stop come from: Ctrl-C, or on a server a job's client.
+#[derive(Clone, Default)]
 pub(crate) struct Interrupts(Arc<State>);
 
 impl Interrupts {
-    pub fn listen() -> Self {
-        let shared = Arc::<State>::default();
-        let (state, mut requested_at) = (Arc::clone(&shared), None);
+    /// Becomes the process's one listener for Ctrl-C, which has a thread of its own.
+    pub fn listen(&self) {
+        let (interrupts, mut requested_at) = (self.clone(), None);
         let handle = move || {
+            let state = &interrupts.0;
             let is_repeat = state.is_requested.load(SeqCst);
             if is_repeat && requested_at.is_some_and(|at: Instant| at.elapsed() < GRACE) {
                 return;
@@ -42,19 +44,27 @@ impl Interrupts {
                 process::exit(INTERRUPTED);
             }
             requested_at = Some(Instant::now());
-            state.is_requested.store(true, SeqCst);
-            state.requests.notify_waiters();
+            interrupts.request();
         };
         // A handler that the service has set up itself stays.
         ctrlc::set_handler(handle).ok();
-        Self(shared)
+    }
+
+    pub fn request(&self) {
+        self.0.is_requested.store(true, SeqCst);
+        self.0.requests.notify_waiters();
+    }
+
+    /// Hears every request, even one made before.
+    pub fn watch(&self) -> Interrupt<'_> {
+        Interrupt(&self.0)
     }
 
     /// Turns Ctrl-C into a request to stop, until what is returned is dropped.
     pub fn catch(&self) -> Interrupt<'_> {
         self.0.is_requested.store(false, SeqCst);
         self.0.is_caught.store(true, SeqCst);
-        Interrupt(&self.0)
+        self.watch()
     }
 }
 

@@ -7,9 +7,8 @@ use cypherflow::{Engine, Rows};
 
 use crate::{
     ProgressBar,
-    output::{self, Format},
+    output::{self, Format, Terminal},
     progress::{Unit, WeakBar},
-    session::Session,
 };
 
 /// One call of a command that [`Service::command`](crate::Service::command) added.
@@ -22,11 +21,11 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub(crate) fn new(session: &Session, arguments: &ArgMatches) -> Self {
+    pub(crate) fn new(engine: &Engine, format: Format, arguments: &ArgMatches) -> Self {
         Self {
-            engine: session.engine.clone(),
+            engine: engine.clone(),
             arguments: arguments.clone(),
-            format: session.format,
+            format,
             bars: Mutex::default(),
         }
     }
@@ -47,7 +46,7 @@ impl Invocation {
         if let Ok(mut bars) = self.bars.lock() {
             bars.drain(..).for_each(|bar| bar.finish());
         }
-        Ok(output::print_rows(self.format, rows)?)
+        Ok(output::print_rows(&Terminal::default(), self.format, rows)?)
     }
 
     /// A bar for work on `total` items, if that is known.

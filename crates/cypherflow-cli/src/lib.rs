@@ -12,7 +12,7 @@
 //! }
 //! ```
 //!
-//! That program has the commands `run`, `query`, `tasks`, `shell`, `import` and `export`.
+//! That program has the commands `run`, `query`, `tasks`, `shell`, `import`, `export` and `serve`.
 //! [`Service::command`] adds its own.
 
 mod arguments;
@@ -26,12 +26,15 @@ mod json;
 mod notation;
 mod output;
 mod progress;
+mod remote;
 mod service;
 mod session;
 mod shell;
+mod signals;
 mod text;
 
 pub use clap;
+pub use cypherflow_server::Page;
 pub use invocation::Invocation;
 pub use progress::ProgressBar;
 pub use service::Service;

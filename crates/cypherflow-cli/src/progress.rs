@@ -1,9 +1,10 @@
 //! A progress bar that stays out of the way of short work and of pipes.
 
 use std::{
+    fmt,
     io::{self, IsTerminal},
     sync::{
-        Arc, Mutex, Weak,
+        Arc, Mutex, OnceLock, Weak,
         mpsc::{self, RecvTimeoutError},
     },
     thread::{self, JoinHandle},
@@ -11,6 +12,7 @@ use std::{
 };
 
 use indicatif::{ProgressDrawTarget, ProgressStyle};
+use serde::{Deserialize, Serialize};
 
 /// Work that ends sooner than this never shows a bar.
 const DELAY: Duration = Duration::from_millis(400);
@@ -31,7 +33,7 @@ pub struct ProgressBar(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    bar: indicatif::ProgressBar,
+    gauge: Gauge,
     /// The thread that draws, and a channel that it watches for its end.
     painter: Mutex<Option<(mpsc::Sender<()>, JoinHandle<()>)>>,
 }
@@ -40,37 +42,32 @@ struct Shared {
 #[derive(Clone, Debug)]
 pub(crate) struct WeakBar(Weak<Shared>);
 
+/// How far work has got.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    pub done: u64,
+    pub total: Option<u64>,
+}
+
+type Measure = Box<dyn Fn() -> Reading + Send + Sync>;
+
+/// What a bar shows: its own count, unless there is something to ask.
+#[derive(Clone)]
+struct Gauge {
+    bar: indicatif::ProgressBar,
+    measure: Arc<OnceLock<Measure>>,
+}
+
 impl ProgressBar {
     pub(crate) fn new(label: &str, total: Option<u64>, unit: Unit) -> Self {
-        Self::start(label, total, unit, |_| {})
-    }
-
-    /// A bar that asks `measure` how many items are done, and how many there are if that is known.
-    pub(crate) fn following(
-        label: &str,
-        measure: impl Fn() -> (u64, Option<u64>) + Send + 'static,
-    ) -> Self {
-        Self::start(label, None, Unit::Items, move |bar| {
-            let (done, total) = measure();
-            total.into_iter().for_each(|total| bar.set_length(total));
-            bar.set_position(done);
-        })
-    }
-
-    fn start(
-        label: &str,
-        total: Option<u64>,
-        unit: Unit,
-        update: impl Fn(&indicatif::ProgressBar) + Send + 'static,
-    ) -> Self {
-        let bar = indicatif::ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden())
-            .with_prefix(label.to_owned());
+        let gauge = Gauge::new(total);
+        gauge.bar.set_prefix(label.to_owned());
         let painter = io::stderr().is_terminal().then(|| {
-            let ((stop, stopped), bar) = (mpsc::channel(), bar.clone());
+            let ((stop, stopped), gauge) = (mpsc::channel(), gauge.clone());
             let paint = move || {
-                let mut pause = DELAY;
+                let (mut pause, bar) = (DELAY, &gauge.bar);
                 while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                    update(&bar);
+                    gauge.refresh();
                     bar.set_style(style(unit, bar.length().is_some()));
                     if std::mem::replace(&mut pause, REFRESH) == DELAY {
                         bar.set_draw_target(ProgressDrawTarget::stderr());
@@ -80,12 +77,32 @@ impl ProgressBar {
             };
             (stop, thread::spawn(paint))
         });
-        Self(Arc::new(Shared { bar, painter: Mutex::new(painter) }))
+        Self(Arc::new(Shared { gauge, painter: Mutex::new(painter) }))
+    }
+
+    /// A bar that is never drawn, though it can be read.
+    pub(crate) fn hidden() -> Self {
+        Self(Arc::new(Shared { gauge: Gauge::new(None), painter: Mutex::default() }))
+    }
+
+    /// From now on the bar asks `measure`. It takes only the first.
+    pub(crate) fn follow(&self, measure: impl Fn() -> Reading + Send + Sync + 'static) {
+        self.0.gauge.measure.set(Box::new(measure)).ok();
+    }
+
+    pub(crate) fn read(&self) -> Reading {
+        let gauge = &self.0.gauge;
+        gauge.refresh();
+        Reading { done: gauge.bar.position(), total: gauge.bar.length() }
+    }
+
+    pub(crate) fn set(&self, reading: Reading) {
+        self.0.gauge.set(reading);
     }
 
     /// Counts `count` more items as done.
     pub fn inc(&self, count: u64) {
-        self.0.bar.inc(count);
+        self.0.gauge.bar.inc(count);
     }
 
     /// Clears the bar for good.
@@ -94,16 +111,38 @@ impl ProgressBar {
     }
 
     pub(crate) fn set_total(&self, total: u64) {
-        self.0.bar.set_length(total);
+        self.0.gauge.bar.set_length(total);
     }
 
     /// `bytes`, with what is read from it counted as done.
     pub(crate) fn counting<R: io::Read>(&self, bytes: R) -> indicatif::ProgressBarIter<R> {
-        self.0.bar.wrap_read(bytes)
+        self.0.gauge.bar.wrap_read(bytes)
     }
 
     pub(crate) fn downgrade(&self) -> WeakBar {
         WeakBar(Arc::downgrade(&self.0))
+    }
+}
+
+impl Gauge {
+    fn new(total: Option<u64>) -> Self {
+        let bar = indicatif::ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden());
+        Self { bar, measure: Arc::default() }
+    }
+
+    fn refresh(&self) {
+        self.measure.get().into_iter().for_each(|measure| self.set(measure()));
+    }
+
+    fn set(&self, Reading { done, total }: Reading) {
+        total.into_iter().for_each(|total| self.bar.set_length(total));
+        self.bar.set_position(done);
+    }
+}
+
+impl fmt::Debug for Gauge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.bar.fmt(f)
     }
 }
 
@@ -118,7 +157,7 @@ impl Shared {
         if let Some((stop, painter)) = self.painter.lock().ok().and_then(|mut held| held.take()) {
             drop(stop);
             painter.join().ok();
-            self.bar.finish_and_clear();
+            self.gauge.bar.finish_and_clear();
         }
     }
 }

@@ -4,13 +4,15 @@ use std::{env, ffi::OsString, fmt, io, pin::Pin, process::ExitCode};
 
 use clap::{ArgMatches, Command};
 use cypherflow::EngineBuilder;
+use cypherflow_server::Page;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::{
     Invocation,
-    arguments::{self, Common},
-    commands,
+    arguments::{self, Common, Place},
+    commands::{self, serve},
     error::{BoxError, Error},
+    interrupt::Interrupts,
     output,
     session::Session,
 };
@@ -23,12 +25,18 @@ pub struct Service {
     program: Command,
     engine: EngineBuilder,
     commands: Vec<(Command, Handler)>,
+    web: serve::Web,
 }
 
 impl Service {
     /// A service with this name. Leave the data folder out of `engine`: the flags choose it.
     pub fn new(name: impl Into<String>, engine: EngineBuilder) -> Self {
-        Self { program: Command::new(name.into()), engine, commands: Vec::new() }
+        Self {
+            program: Command::new(name.into()),
+            engine,
+            commands: Vec::new(),
+            web: serve::Web::default(),
+        }
     }
 
     /// Sets the first line of the help.
@@ -39,6 +47,18 @@ impl Service {
     /// Adds `--version`, which prints this.
     pub fn version(self, version: impl Into<String>) -> Self {
         Self { program: self.program.version(version.into()), ..self }
+    }
+
+    /// Adds a page of the service's own to those that `serve` shows.
+    pub fn page(mut self, page: Page) -> Self {
+        self.web.pages.push(page);
+        self
+    }
+
+    /// Adds an expression to those that the web page offers to try.
+    pub fn example(mut self, expression: impl Into<String>) -> Self {
+        self.web.examples.push(expression.into());
+        self
     }
 
     /// Adds a command of the service's own, in place of any that has the same name.
@@ -83,14 +103,22 @@ impl Service {
     fn run(self, words: Vec<OsString>) -> Result<(), Error> {
         let matches = arguments::parse(self.describe(), &words)?;
         let Some((name, matches)) = matches.subcommand() else { return Ok(()) };
-        let mut common = Common::read(matches, self.program.get_name())?;
         let own = self.commands.iter().find(|(command, _)| command.get_name() == name);
-        if own.is_none() && !commands::needs_data(name) {
-            common.folder = None;
+        let serves = own.is_none() && name == serve::NAME;
+        let mut common = Common::read(matches, self.program.get_name(), !serves)?;
+        if own.is_none() && !commands::needs_data(name) && matches!(common.place, Place::Folder(_))
+        {
+            common.place = Place::Memory;
         }
-        let session = Session::open(self.engine, common)?;
+        let interrupts = Interrupts::default();
+        // A server has its own way with signals.
+        if !serves {
+            interrupts.listen();
+        }
+        let session = Session::open(self.engine, common, interrupts)?;
         let result = match own {
-            Some((_, handler)) => invoke(handler, &session, matches),
+            Some((_, handler)) => invoke(name, handler, &session, matches),
+            None if serves => serve::execute(&session, matches, self.web),
             None => commands::execute(name, &session, matches),
         };
         session.close();
@@ -116,11 +144,17 @@ impl fmt::Debug for Service {
     }
 }
 
-fn invoke(handler: &Handler, session: &Session, matches: &ArgMatches) -> Result<(), Error> {
+fn invoke(
+    name: &str,
+    handler: &Handler,
+    session: &Session,
+    matches: &ArgMatches,
+) -> Result<(), Error> {
+    let invocation = Invocation::new(session.engine(name)?, session.format(), matches);
     let interrupt = session.interrupts.catch();
     session.runtime.block_on(async {
         tokio::select! {
-            result = handler(Invocation::new(session, matches)) => result.map_err(Error::of_service),
+            result = handler(invocation) => result.map_err(Error::of_service),
             () = interrupt.wait() => Err(Error::Cancelled),
         }
     })

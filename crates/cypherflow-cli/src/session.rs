@@ -1,34 +1,103 @@
-//! What a command works with.
+//! What a command works with: an engine in this process, or a server that has one.
 
-use std::{mem, path::PathBuf};
+use std::{io::Write, mem, path::PathBuf};
 
-use cypherflow::{Engine, EngineBuilder};
+use cypherflow::{Engine, EngineBuilder, StoreError};
 use tokio::runtime::Runtime;
 
-use crate::{arguments::Common, error::Error, interrupt::Interrupts, output::Format};
+use crate::{
+    arguments::{Common, Place},
+    commands::{Job, Occasion, Site},
+    error::Error,
+    interrupt::Interrupts,
+    output::{Format, Terminal},
+    remote::Client,
+};
 
 /// Commands run on the main thread, so they answer Ctrl-C whatever holds the runtime's threads.
 pub(crate) struct Session {
-    pub engine: Engine,
+    backend: Backend,
     pub runtime: Runtime,
     pub interrupts: Interrupts,
-    pub format: Format,
-    /// `None` if nothing is kept on disk.
-    pub folder: Option<PathBuf>,
+    pub common: Common,
+}
+
+enum Backend {
+    Local(Engine),
+    Remote(Box<Client>),
 }
 
 impl Session {
-    pub fn open(engine: EngineBuilder, Common { folder, format }: Common) -> Result<Self, Error> {
-        let interrupts = Interrupts::listen();
+    pub fn open(
+        engine: EngineBuilder,
+        common: Common,
+        interrupts: Interrupts,
+    ) -> Result<Self, Error> {
         let runtime = Runtime::new().map_err(|cause| Error::Other(cause.into()))?;
-        let engine = folder.iter().fold(engine, EngineBuilder::data_folder).build()?;
-        Ok(Self { engine, runtime, interrupts, format, folder })
+        let backend = match &common.place {
+            Place::Memory => Backend::Local(engine.build()?),
+            Place::Server(url) => Backend::Remote(Client::at(url, &common.credentials)?.into()),
+            Place::Folder(folder) => match engine.data_folder(folder).build() {
+                Err(locked @ cypherflow::Error::Store(StoreError::Locked { .. })) => {
+                    Backend::Remote(Client::of_holder(folder, locked, &common.credentials)?.into())
+                }
+                engine => Backend::Local(engine?),
+            },
+        };
+        Ok(Self { backend, runtime, interrupts, common })
+    }
+
+    pub fn format(&self) -> Format {
+        self.common.format
+    }
+
+    /// `None` if nothing is kept on this machine's disk.
+    pub fn folder(&self) -> Option<&PathBuf> {
+        match &self.common.place {
+            Place::Folder(folder) => Some(folder),
+            Place::Memory | Place::Server(_) => None,
+        }
+    }
+
+    /// The engine, for a `command` that cannot go through a server.
+    pub fn engine(&self, command: &str) -> Result<&Engine, Error> {
+        match &self.backend {
+            Backend::Local(engine) => Ok(engine),
+            Backend::Remote(client) => Err(client.refuse(command)),
+        }
+    }
+
+    /// Does `job` until it ends or Ctrl-C is pressed, and prints what it prints.
+    pub fn perform(&self, job: Job, occasion: Occasion) -> Result<(), Error> {
+        self.perform_into(job, occasion, None)
+    }
+
+    /// With a `file`, the job's standard output goes there.
+    pub fn perform_into(
+        &self,
+        job: Job,
+        occasion: Occasion,
+        file: Option<&mut dyn Write>,
+    ) -> Result<(), Error> {
+        let (bar, interrupt, format) = (&job.bar(), &self.interrupts.catch(), self.format());
+        let console = &Terminal::new(file.map(|file| file as &mut dyn Write), bar.clone());
+        let runtime = self.runtime.handle();
+        match &self.backend {
+            Backend::Local(engine) => {
+                job.perform(&Site { engine, runtime, format, console, bar, interrupt, occasion })
+            }
+            Backend::Remote(client) => {
+                client.start(job, format, bar, interrupt)?.follow(console, bar, interrupt, runtime)
+            }
+        }
     }
 
     /// Flushes and unlocks the data folder. Dropping the rest would free every node one by one, and
     /// wait for compute functions that may never return.
     pub fn close(self) {
-        self.engine.close();
+        if let Backend::Local(engine) = &self.backend {
+            engine.close();
+        }
         mem::forget(self);
     }
 }

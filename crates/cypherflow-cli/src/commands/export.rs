@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
+use serde::{Deserialize, Serialize};
 
+use super::{Job, Occasion, Site};
 use crate::{
     arguments::{one_of, option},
     error::Error,
@@ -35,11 +37,29 @@ pub(super) fn execute(session: &Session, matches: &ArgMatches) -> Result<(), Err
         (None, Some(path)) => {
             by_extension(FileType::NAMES, path).ok_or_else(|| unknown_type(path))?
         }
-        (None, None) if session.format == Format::Csv => FileType::Csv,
+        (None, None) if session.format() == Format::Csv => FileType::Csv,
         (None, None) => FileType::JsonLines,
     };
     let part = matches.get_one("graph").copied().unwrap_or(Part::Facts);
-    export::write(&session.engine, part, file_type, path, &session.interrupts.catch())
+    let job = Job::Export(Export { part, file_type });
+    match path {
+        Some(path) => {
+            export::replace(path, |file| session.perform_into(job, Occasion::Last, Some(file)))
+        }
+        None => session.perform(job, Occasion::Last),
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Export {
+    part: Part,
+    file_type: FileType,
+}
+
+impl Export {
+    pub(super) fn perform(self, site: &Site<'_>) -> Result<(), Error> {
+        export::write(site, self.part, self.file_type)
+    }
 }
 
 fn unknown_type(path: &Path) -> Error {

@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, ArgMatches, Command, builder::NonEmptyStringValueParser, value_parser};
 use cypherflow::Symbol;
+use serde::{Deserialize, Serialize};
 
+use super::{Job, Occasion, Site};
 use crate::{
     arguments::{one_of, option, switch},
     error::Error,
     import::{self, FileType, KeyColumn, Options, Source},
     notation::by_extension,
-    output::{self, Format},
+    output::{self, Cue, Format},
     session::Session,
 };
 
@@ -52,28 +54,62 @@ pub(super) fn describe(command: Command) -> Command {
 }
 
 pub(super) fn execute(session: &Session, matches: &ArgMatches) -> Result<(), Error> {
-    let end = |flag| matches.get_one::<KeyColumn>(flag).cloned();
-    let options = Options {
-        labels: matches.get_many::<String>("label").into_iter().flatten().cloned().collect(),
-        rel_type: matches.get_one::<String>("type").map(|name| Symbol::new(name)),
+    let paths = matches.get_many::<PathBuf>("FILE").into_iter().flatten();
+    let source = |path: &PathBuf| Source::new(path, file_type(matches, path)?);
+    let end = |flag| matches.get_one(flag).cloned();
+    let import = Import {
+        sources: paths.map(source).collect::<Result<_, _>>()?,
+        labels: matches.get_many("label").into_iter().flatten().cloned().collect(),
+        rel_type: matches.get_one("type").cloned(),
         ends: end("from").zip(end("to")),
         columns: matches.get_many("column").into_iter().flatten().cloned().collect(),
         separator: matches.get_one("separator").copied(),
         skip: matches.get_one("skip").copied().unwrap_or(0),
         decimal_comma: matches.get_flag("decimal-comma"),
     };
-    let paths = matches.get_many::<PathBuf>("FILE").into_iter().flatten();
-    let source = |path: &PathBuf| Source::new(path, file_type(matches, path)?);
-    let sources = paths.map(source).collect::<Result<Vec<_>, _>>()?;
+    session.perform(Job::Import(import), Occasion::Last)
+}
 
-    let report = import::load(&session.engine, &sources, &options, &session.interrupts.catch())?;
-    report.notes.iter().for_each(|note| output::tell(format_args!("note: {note}")));
-    if session.format == Format::Table {
-        return Ok(output::print_changes(session.format, &report.stats)?);
+/// The files, and their [`Options`] with the names as text.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Import {
+    pub sources: Vec<Source>,
+    labels: Vec<String>,
+    rel_type: Option<String>,
+    ends: Option<(End, End)>,
+    columns: Vec<(String, String)>,
+    separator: Option<u8>,
+    skip: u64,
+    decimal_comma: bool,
+}
+
+/// A column, a label and a key.
+type End = [String; 3];
+
+impl Import {
+    pub(super) fn perform(self, site: &Site<'_>) -> Result<(), Error> {
+        let end =
+            |[column, label, key]: End| KeyColumn { column, label: label.into(), key: key.into() };
+        let options = Options {
+            labels: self.labels.into_iter().collect(),
+            rel_type: self.rel_type.map(Symbol::from),
+            ends: self.ends.map(|(from, to)| (end(from), end(to))),
+            columns: self.columns,
+            separator: self.separator,
+            skip: self.skip,
+            decimal_comma: self.decimal_comma,
+        };
+        let (report, console) = (import::load(site, &self.sources, &options)?, site.console);
+        console.cue(Cue::ClearBar)?;
+        report.notes.iter().for_each(|note| console.tell(format_args!("note: {note}")));
+        if site.format == Format::Table {
+            return Ok(output::print_changes(console, site.format, &report.stats)?);
+        }
+        let counts = [report.stats.nodes_created, report.stats.relationships_created];
+        let row = counts.map(|count| cypherflow::Value::Integer(count as i64));
+        let columns = ["nodes", "relationships"].map(String::from);
+        Ok(output::print_row(console, site.format, &columns, &row)?)
     }
-    let counts = [report.stats.nodes_created, report.stats.relationships_created];
-    let row = counts.map(|count| cypherflow::Value::Integer(count as i64));
-    Ok(output::print_row(session.format, &["nodes", "relationships"].map(String::from), &row)?)
 }
 
 fn file_type(matches: &ArgMatches, path: &Path) -> Result<FileType, Error> {
@@ -89,11 +125,11 @@ fn file_type(matches: &ArgMatches, path: &Path) -> Result<FileType, Error> {
     })
 }
 
-fn parse_key_column(text: &str) -> Result<KeyColumn, &'static str> {
+fn parse_key_column(text: &str) -> Result<End, &'static str> {
     let parts =
         text.rsplit_once('=').and_then(|(column, node)| Some((column, node.split_once('.')?)));
     let (column, (label, key)) = parts.ok_or("expected something like friend=Person.name")?;
-    Ok(KeyColumn { column: column.into(), label: label.into(), key: key.into() })
+    Ok([column, label, key].map(String::from))
 }
 
 fn parse_column(text: &str) -> Result<(String, String), &'static str> {

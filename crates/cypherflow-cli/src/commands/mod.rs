@@ -2,18 +2,22 @@
 
 mod export;
 mod import;
+mod job;
 mod query;
 mod run;
+pub(crate) mod serve;
 mod shell;
 mod tasks;
 
 use clap::{ArgMatches, Command};
+pub(crate) use job::{Job, Occasion, Site};
 
 use crate::{error::Error, session::Session};
 
 type Execute = fn(&Session, &ArgMatches) -> Result<(), Error>;
 type Describe = fn(Command) -> Command;
 
+/// All but `serve`, which takes more of the service than its engine.
 const COMMANDS: &[(&str, Describe, Execute)] = &[
     ("run", run::describe, run::execute),
     ("query", query::describe, query::execute),
@@ -24,7 +28,8 @@ const COMMANDS: &[(&str, Describe, Execute)] = &[
 ];
 
 pub(crate) fn describe() -> impl Iterator<Item = Command> {
-    COMMANDS.iter().map(|(name, describe, _)| describe(Command::new(name)))
+    let commands = COMMANDS.iter().map(|(name, describe, _)| describe(Command::new(name)));
+    commands.chain([serve::describe(Command::new(serve::NAME))])
 }
 
 pub(crate) fn needs_data(name: &str) -> bool {

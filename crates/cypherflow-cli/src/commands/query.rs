@@ -1,20 +1,16 @@
 //! `query`: plain Cypher on either graph.
 
-use std::{
-    io::{self, IsTerminal},
-    ops::ControlFlow,
-};
+use std::ops::ControlFlow;
 
 use clap::{Arg, ArgMatches, Command};
-use cypherflow::{GraphName, Query};
+use cypherflow::{GraphName, Params, Query};
+use serde::{Deserialize, Serialize};
 
+use super::{Job, Occasion, Site};
 use crate::{
-    ProgressBar,
-    arguments::{one_of, option, param_argument, read_params, read_text, text_argument},
+    arguments::{Graph, one_of, option, param_argument, read_params, read_text, text_argument},
     error::Error,
-    interrupt::Interrupt,
-    output::{Format, RowPrinter, print_changes},
-    progress::Unit,
+    output::{Cue, RowPrinter, print_changes},
     session::Session,
 };
 
@@ -39,32 +35,33 @@ pub(super) fn read_graph(matches: &ArgMatches) -> GraphName {
 }
 
 pub(super) fn execute(session: &Session, matches: &ArgMatches) -> Result<(), Error> {
-    let query =
-        Query::new(read_text(matches)?).on(read_graph(matches)).params(read_params(matches));
-    answer(session, query, &session.interrupts.catch())
+    let (text, graph, params) = (read_text(matches)?, read_graph(matches), read_params(matches));
+    session.perform(Job::Query(Statement { text, graph, params }), Occasion::Last)
 }
 
-/// Runs a statement until it ends or Ctrl-C is pressed, and prints its rows.
-pub(super) fn answer(
-    session: &Session,
-    query: Query<'_>,
-    interrupt: &Interrupt<'_>,
-) -> Result<(), Error> {
-    let bar = ProgressBar::new("Querying, rows so far:", None, Unit::Items);
-    let rows_reach_screen = session.format != Format::Table && io::stdout().is_terminal();
-    let (mut printer, mut printed) = (RowPrinter::new(session.format), Ok(()));
-    let rest = session.engine.stream_blocking(query.cancel_on(interrupt.flag()), |columns, row| {
-        if rows_reach_screen {
-            bar.finish()
-        } else {
-            bar.inc(1)
-        }
-        printed = printer.row(columns, &row);
-        if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
-    bar.finish();
-    printed?;
-    let rest = rest?;
-    printer.finish(&rest)?;
-    Ok(print_changes(session.format, rest.stats())?)
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Statement {
+    pub text: String,
+    #[serde(with = "Graph")]
+    pub graph: GraphName,
+    #[serde(with = "crate::json::params")]
+    pub params: Params,
+}
+
+impl Statement {
+    pub(super) fn perform(self, site: &Site<'_>) -> Result<(), Error> {
+        let query = Query::new(self.text).on(self.graph).params(self.params);
+        let (mut printer, mut printed) = (RowPrinter::new(site.console, site.format), Ok(()));
+        let query = query.cancel_on(site.interrupt.flag());
+        let rest = site.engine.stream_blocking(query, |columns, row| {
+            site.bar.inc(1);
+            printed = printer.row(columns, &row);
+            if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        printed?;
+        site.console.cue(Cue::ClearBar)?;
+        let rest = rest?;
+        printer.finish(&rest)?;
+        Ok(print_changes(site.console, site.format, rest.stats())?)
+    }
 }

@@ -8,14 +8,15 @@ use std::{
 };
 
 use clap::{ArgMatches, Command};
-use cypherflow::{Handle, Status, Submission};
+use cypherflow::{Handle, Params, Status, Submission};
+use serde::{Deserialize, Serialize};
 
+use super::{Job, Occasion, Site};
 use crate::{
-    ProgressBar,
     arguments::{option, param_argument, read_params, read_text, switch, text_argument},
     error::Error,
-    interrupt::Interrupt,
-    output::{self, Format},
+    output::{self, Cue, Stream},
+    progress::Reading,
     session::Session,
 };
 
@@ -29,71 +30,83 @@ pub(super) fn describe(command: Command) -> Command {
 }
 
 pub(super) fn execute(session: &Session, matches: &ArgMatches) -> Result<(), Error> {
-    let expression = read_text(matches)?;
-    let submission = match matches.get_one::<String>("parser") {
-        Some(parser) => Submission::parsed_by(parser, expression),
-        None => expression.into(),
+    let run = Run {
+        expression: read_text(matches)?,
+        parser: matches.get_one("parser").cloned(),
+        params: read_params(matches),
+        shows_events: matches.get_flag("events"),
     };
-    let interrupt = session.interrupts.catch();
-    let handle = submit(session, submission.params(read_params(matches)))?;
-    let result = follow(session, &handle, matches.get_flag("events"), &interrupt);
-    // The process is about to end, which frees a large submission faster than dropping it would.
-    mem::forget(handle);
-    result
+    session.perform(Job::Run(run), Occasion::Last)
 }
 
-pub(super) fn submit(session: &Session, submission: Submission) -> Result<Handle, Error> {
-    let _runtime = session.runtime.enter();
-    Ok(session.engine.submit(submission)?)
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Run {
+    pub expression: String,
+    pub parser: Option<String>,
+    #[serde(with = "crate::json::params")]
+    pub params: Params,
+    pub shows_events: bool,
 }
 
-/// Waits for a submission, or cancels it on Ctrl-C, and prints its outcome.
-pub(super) fn follow(
-    session: &Session,
-    handle: &Handle,
-    shows_events: bool,
-    interrupt: &Interrupt<'_>,
-) -> Result<(), Error> {
-    let watch = async {
-        if shows_events {
-            // The submission is worth finishing even if nobody reads its events.
-            print_events(handle, session.format, interrupt).await.ok();
+impl Run {
+    pub(super) fn perform(self, site: &Site<'_>) -> Result<(), Error> {
+        let submission = match self.parser {
+            Some(parser) => Submission::parsed_by(parser, self.expression),
+            None => self.expression.into(),
+        };
+        let submission = submission.params(self.params);
+        let submission =
+            if site.occasion == Occasion::Server { submission.tracked() } else { submission };
+        let handle = {
+            let _runtime = site.runtime.enter();
+            site.engine.submit(submission)?
+        };
+        let result = follow(site, &handle, self.shows_events);
+        if site.occasion == Occasion::Last {
+            mem::forget(handle);
         }
-        let _bar = progress_bar(handle.clone());
-        handle.wait().await
-    };
-    let outcome = session.runtime.block_on(async {
-        let mut watch = pin!(watch);
-        tokio::select! {
-            outcome = &mut watch => outcome,
-            () = interrupt.wait() => {
-                handle.cancel();
-                watch.await
-            }
-        }
-    })?;
-    match output::print_outcome(session.format, &outcome) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(cause.into()),
-        _ if outcome.status() != Status::Succeeded => Err(Error::Unsuccessful),
-        printed => Ok(printed?),
+        result
     }
 }
 
-fn progress_bar(handle: Handle) -> ProgressBar {
-    ProgressBar::following("Running tasks", move || {
-        let progress = handle.progress();
-        (progress.counts.total(), Some(progress.tasks).filter(|&tasks| tasks > 0))
-    })
+/// Waits for a submission, or cancels it on Ctrl-C, and prints its outcome.
+fn follow(site: &Site<'_>, handle: &Handle, shows_events: bool) -> Result<(), Error> {
+    let followed = handle.clone();
+    site.bar.follow(move || {
+        let progress = followed.progress();
+        Reading { done: progress.counts.total(), total: Some(progress.tasks).filter(|&it| it > 0) }
+    });
+    let watch = async {
+        if shows_events {
+            // The submission is worth finishing even if nobody reads its events.
+            print_events(site, handle).await.ok();
+        }
+        handle.wait().await
+    };
+    // Not the runtime's own `block_on`, inside which a console could not wait for a slow client.
+    let outcome = pollster::block_on(async {
+        let mut watch = pin!(watch);
+        tokio::select! {
+            biased;
+            () = site.interrupt.wait() => {
+                handle.cancel();
+                watch.await
+            }
+            outcome = &mut watch => outcome,
+        }
+    })?;
+    site.console.cue(Cue::ClearBar)?;
+    let printed = output::print_outcome(site.console, site.format, &outcome);
+    match outcome.status() {
+        Status::Succeeded => Ok(printed?),
+        _ => Err(Error::unsuccessful(printed)),
+    }
 }
 
-async fn print_events(
-    handle: &Handle,
-    format: Format,
-    interrupt: &Interrupt<'_>,
-) -> io::Result<()> {
+async fn print_events(site: &Site<'_>, handle: &Handle) -> io::Result<()> {
     /// How many more events are printed after Ctrl-C. A large submission may be millions ahead.
     const MAX_LATE: usize = 1000;
-    let (mut events, mut out, mut late) = (handle.events(), io::BufWriter::new(io::stderr()), 0);
+    let (mut events, mut out, mut late) = (handle.events(), site.console.writer(Stream::Errors), 0);
     while late < MAX_LATE {
         let mut next = pin!(events.next());
         // Flushing only before a wait shows each event at once, without a write for each.
@@ -105,8 +118,8 @@ async fn print_events(
             polled.map(io::Result::Ok)
         });
         let Some(event) = next.await? else { break };
-        output::write_event(&mut out, format, &event)?;
-        late += usize::from(interrupt.check().is_err());
+        output::write_event(&mut out, site.format, &event)?;
+        late += usize::from(site.interrupt.check().is_err());
     }
     out.flush()
 }

@@ -6,13 +6,17 @@ use std::{
 };
 
 use clap::{ArgMatches, Command};
-use cypherflow::{GraphName, Params, Query, Submission};
+use cypherflow::{GraphName, Params};
 
-use super::{query, run, tasks};
+use super::{
+    Job, Occasion,
+    query::{self, Statement},
+    run::Run,
+};
 use crate::{
     arguments::{named, param_argument, parse_param, read_params},
     error::Error,
-    output::{self, Format},
+    output::{self, Console, Format, Terminal},
     session::Session,
     shell::{COMMANDS, Editor, Script, Step},
     text::{Lines, STANDARD_INPUT},
@@ -41,7 +45,7 @@ type Next = Result<ControlFlow<()>, Error>;
 impl Shell<'_> {
     /// An error is reported, and the shell goes on.
     fn converse(&mut self) -> Result<(), Error> {
-        let mut editor = Editor::new(&self.session.engine, self.session.folder.as_deref())?;
+        let mut editor = Editor::new(self.session)?;
         output::tell("End a statement with `;`. :help lists the commands, and Ctrl-D leaves.");
         while let Some(steps) = editor.read(self.graph)? {
             match self.take(steps) {
@@ -69,8 +73,9 @@ impl Shell<'_> {
         for step in steps {
             match step {
                 Step::Statement(text) => {
-                    let query = Query::new(text).on(self.graph).params(self.params.clone());
-                    query::answer(self.session, query, &self.session.interrupts.catch())?;
+                    let statement =
+                        Statement { text, graph: self.graph, params: self.params.clone() };
+                    self.session.perform(Job::Query(statement), Occasion::Shell)?;
                 }
                 Step::Command { name, .. } if name == ":quit" || name == ":exit" => {
                     return Ok(ControlFlow::Break(()));
@@ -84,45 +89,49 @@ impl Shell<'_> {
     fn obey(&mut self, name: &str, argument: &str) -> Result<(), Error> {
         let refuse = |problem: &str| Error::BadInput(format!("{name}: {problem}"));
         match name {
-            ":help" => print_help()?,
+            ":help" => print_help(&Terminal::default())?,
             ":use" => {
                 let graph = named(query::GRAPHS, argument);
                 self.graph = graph.ok_or_else(|| refuse("expected experience or submissions"))?;
             }
-            ":run" => self.submit(argument.into())?,
-            ":cypher" => self.submit(Submission::cypher(argument))?,
+            ":run" => self.submit(None, argument)?,
+            ":cypher" => self.submit(Some("cypher"), argument)?,
             ":param" if argument.is_empty() => self.print_params()?,
             ":param" => {
                 // People type spaces around the `=`, which on a command line would be part of the value.
                 let assignment = Vec::from_iter(argument.splitn(2, '=').map(str::trim)).join("=");
                 self.params.extend([parse_param(&assignment).map_err(|problem| refuse(&problem))?]);
             }
-            ":tasks" => tasks::print(self.session)?,
+            ":tasks" => self.session.perform(Job::Tasks, Occasion::Shell)?,
             _ => return Err(refuse("there is no such command; :help lists them")),
         }
         Ok(())
     }
 
-    fn submit(&self, submission: Submission) -> Result<(), Error> {
-        let interrupt = self.session.interrupts.catch();
-        let handle = run::submit(self.session, submission.params(self.params.clone()))?;
-        run::follow(self.session, &handle, false, &interrupt)
+    fn submit(&self, parser: Option<&str>, expression: &str) -> Result<(), Error> {
+        let run = Run {
+            expression: expression.into(),
+            parser: parser.map(String::from),
+            params: self.params.clone(),
+            shows_events: false,
+        };
+        self.session.perform(Job::Run(run), Occasion::Shell)
     }
 
     fn print_params(&self) -> io::Result<()> {
         let (names, values): (Vec<_>, Vec<_>) =
             self.params.iter().map(|(name, value)| (name.to_owned(), value.clone())).unzip();
-        if names.is_empty() && self.session.format != Format::Json {
+        if names.is_empty() && self.session.format() != Format::Json {
             output::tell("There are no parameters.");
             return Ok(());
         }
-        output::print_row(self.session.format, &names, &values)
+        output::print_row(&Terminal::default(), self.session.format(), &names, &values)
     }
 }
 
-fn print_help() -> io::Result<()> {
+fn print_help(console: &dyn Console) -> io::Result<()> {
     use io::Write;
-    let mut out = output::stdout();
+    let mut out = console.out();
     writeln!(out, "A Cypher statement may span lines, and ends with `;`. Tab completes a word.")?;
     writeln!(out, "Ctrl-C cancels a statement or clears the input.\n")?;
     for (name, argument, help) in COMMANDS {

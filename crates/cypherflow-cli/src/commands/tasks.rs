@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use clap::{ArgMatches, Command};
 use cypherflow::{Cardinality, Spec};
 
+use super::{Job, Occasion, Site};
 use crate::{
     error::Error,
     output::{self, Format, printable},
@@ -16,20 +17,20 @@ pub(super) fn describe(command: Command) -> Command {
 }
 
 pub(super) fn execute(session: &Session, _: &ArgMatches) -> Result<(), Error> {
-    print(session)
+    session.perform(Job::Tasks, Occasion::Last)
 }
 
-pub(super) fn print(session: &Session) -> Result<(), Error> {
-    if session.format != Format::Table {
-        let rows = session.engine.query_blocking("CALL cypherflow.tasks()")?;
-        return Ok(output::print_rows(session.format, &rows)?);
+pub(super) fn print(site: &Site<'_>) -> Result<(), Error> {
+    if site.format != Format::Table {
+        let rows = site.engine.query_blocking("CALL cypherflow.tasks()")?;
+        return Ok(output::print_rows(site.console, site.format, &rows)?);
     }
-    let mut out = output::stdout();
-    if session.engine.tasks().len() == 0 {
+    let mut out = site.console.out();
+    if site.engine.tasks().len() == 0 {
         writeln!(out, "There are no tasks.\n")?;
     }
-    session.engine.tasks().try_for_each(|spec| write_spec(&mut out, spec))?;
-    writeln!(out, "Parsers: {}", Vec::from_iter(session.engine.parsers()).join(", "))?;
+    site.engine.tasks().try_for_each(|spec| write_spec(&mut out, spec))?;
+    writeln!(out, "Parsers: {}", Vec::from_iter(site.engine.parsers()).join(", "))?;
     Ok(out.flush()?)
 }
 

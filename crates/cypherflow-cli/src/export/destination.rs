@@ -8,7 +8,7 @@ use std::{
 
 use crate::error::Error;
 
-pub(super) fn replace(
+pub(crate) fn replace(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
 ) -> Result<(), Error> {

@@ -8,18 +8,15 @@ mod json_lines;
 mod schema;
 mod walk;
 
-use std::{
-    io::{self, IsTerminal, Write},
-    path::Path,
-};
+use std::io::Write;
 
-use cypherflow::Engine;
+pub(crate) use destination::replace;
 pub(crate) use walk::Part;
 use walk::Walk;
 
-use crate::{error::Error, interrupt::Interrupt, output};
+use crate::{commands::Site, error::Error};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum FileType {
     JsonLines,
     Csv,
@@ -36,38 +33,20 @@ impl FileType {
     ];
 }
 
-/// Writes to `path`, or without one to standard output.
-pub(crate) fn write(
-    engine: &Engine,
-    part: Part,
-    file_type: FileType,
-    path: Option<&Path>,
-    interrupt: &Interrupt<'_>,
-) -> Result<(), Error> {
+/// Writes to the site's standard output.
+pub(crate) fn write(site: &Site<'_>, part: Part, file_type: FileType) -> Result<(), Error> {
     // A file that declares its properties at the top needs a pass to find them.
     let passes = if matches!(file_type, FileType::Csv | FileType::GraphMl) { 2 } else { 1 };
-    let walk = Walk::new(engine, part, passes, interrupt);
-    let write = |out: &mut dyn Write| {
-        match file_type {
-            FileType::JsonLines => json_lines::write(&walk, out)?,
-            FileType::Csv => csv::write(&walk, out)?,
-            FileType::GraphMl => graphml::write(&walk, out)?,
-            FileType::Dot => dot::write(&walk, out)?,
-        }
-        Ok(out.flush()?)
-    };
-    match path {
-        Some(path) => destination::replace(path, write)?,
-        None => {
-            if io::stdout().is_terminal() {
-                walk.bar.finish();
-            }
-            write(&mut output::stdout())?;
-        }
+    let (walk, out) = (Walk::new(site, part, passes), &mut site.console.out());
+    match file_type {
+        FileType::JsonLines => json_lines::write(&walk, out)?,
+        FileType::Csv => csv::write(&walk, out)?,
+        FileType::GraphMl => graphml::write(&walk, out)?,
+        FileType::Dot => dot::write(&walk, out)?,
     }
-    walk.bar.finish();
+    out.flush()?;
     if part == Part::Facts && walk.is_empty() {
-        output::tell("note: there are no facts; --graph results exports what tasks computed");
+        site.console.tell("note: there are no facts; --graph results exports what tasks computed");
     }
     Ok(())
 }

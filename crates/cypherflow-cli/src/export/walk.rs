@@ -3,14 +3,14 @@
 use std::io;
 
 use cypherflow::{
-    Engine, GraphName, NodeId, Record, Relationship,
+    GraphName, NodeId, Record, Relationship,
     graph::{Direction, GraphRead},
 };
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
 
-use crate::{ProgressBar, error::Error, interrupt::Interrupt, progress::Unit};
+use crate::{ProgressBar, commands::Site, error::Error, interrupt::Interrupt};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Part {
     Facts,
     Results,
@@ -32,19 +32,19 @@ pub(super) struct Walk<'a> {
     /// The only space of ids to visit, if not all.
     space: Option<u32>,
     interrupt: &'a Interrupt<'a>,
-    pub bar: ProgressBar,
+    bar: &'a ProgressBar,
 }
 
 impl<'a> Walk<'a> {
     /// The bar expects `passes` visits to every node and relationship.
-    pub fn new(engine: &Engine, part: Part, passes: u64, interrupt: &'a Interrupt<'a>) -> Self {
+    pub fn new(site: &Site<'a>, part: Part, passes: u64) -> Self {
         let (graph, space) = match part {
             Part::Facts => (GraphName::Experience, Some(FACTS_SPACE)),
             Part::Results => (GraphName::Experience, Some(RESULTS_SPACE)),
             Part::Experience => (GraphName::Experience, None),
             Part::Submissions => (GraphName::Submissions, None),
         };
-        let bar = ProgressBar::new("Exporting", None, Unit::Steps);
+        let &Site { engine, interrupt, bar, .. } = site;
         let walk = Self { graph: engine.snapshot(graph), space, interrupt, bar };
         // Nodes are visited once for themselves, and once for their relationships.
         walk.bar.set_total(2 * passes * walk.ids().count() as u64);

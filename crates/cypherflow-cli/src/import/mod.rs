@@ -5,11 +5,11 @@ mod json_lines;
 mod loader;
 mod source;
 
-use cypherflow::{Engine, Labels, Properties, Record, Stats, Symbol, Value};
+use cypherflow::{Labels, Properties, Record, Stats, Symbol, Value};
 use loader::Loader;
 pub(crate) use source::{FileType, Source};
 
-use crate::{ProgressBar, error::Error, interrupt::Interrupt, progress::Unit};
+use crate::{ProgressBar, commands::Site, error::Error, interrupt::Interrupt};
 
 /// How to read the files.
 pub(crate) struct Options {
@@ -90,12 +90,14 @@ struct Context<'a> {
 
 /// Stores everything in `sources` in one transaction.
 pub(crate) fn load(
-    engine: &Engine,
+    site: &Site<'_>,
     sources: &[Source],
     options: &Options,
-    interrupt: &Interrupt<'_>,
 ) -> Result<Report, Error> {
-    let bar = &ProgressBar::new("Importing", sources.iter().map(Source::work).sum(), Unit::Steps);
+    let &Site { engine, interrupt, bar, .. } = site;
+    if let Some(total) = sources.iter().map(Source::work).sum() {
+        bar.set_total(total);
+    }
     let unused_columns = options.columns.iter().map(|(name, _)| name.as_str()).collect();
     let mut context = Context { options, interrupt, bar, notes: Vec::new(), unused_columns };
     engine.edit_facts(|facts| {

@@ -8,7 +8,7 @@ use std::{
 
 use crate::{ProgressBar, error::Error, text::STANDARD_INPUT};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum FileType {
     JsonLines,
     Csv,
@@ -20,13 +20,16 @@ impl FileType {
         &[("jsonl", Self::JsonLines), ("csv", Self::Csv), ("tsv", Self::Csv)];
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Source {
     /// What messages call it.
     pub(super) name: String,
     pub(super) file_type: FileType,
-    /// `None` for standard input.
+    /// `None` for standard input. A server never takes this from a client.
+    #[serde(skip)]
     path: Option<PathBuf>,
     /// `None` for a pipe.
+    #[serde(skip)]
     size: Option<u64>,
 }
 
@@ -46,12 +49,21 @@ impl Source {
         Ok(Self { size: metadata.is_file().then_some(metadata.len()), ..source })
     }
 
+    /// Takes the contents from a copy, and keeps the name.
+    pub fn read_from(&mut self, copy: &Path, size: u64) {
+        (self.path, self.size) = (Some(copy.into()), Some(size));
+    }
+
+    pub fn size(&self) -> Option<u64> {
+        self.size
+    }
+
     /// How many bytes will be read, if that is known. CSV is read twice: first for its types.
     pub(super) fn work(&self) -> Option<u64> {
         self.size.map(|size| if self.file_type == FileType::Csv { 2 * size } else { size })
     }
 
-    pub(super) fn open(&self) -> Result<Box<dyn Read>, Error> {
+    pub fn open(&self) -> Result<Box<dyn Read>, Error> {
         Ok(match &self.path {
             Some(path) => Box::new(File::open(path).map_err(|cause| self.unreadable(cause))?),
             None => Box::new(io::stdin()),
@@ -71,7 +83,7 @@ impl Source {
         file.map_err(|cause| self.unreadable(cause))
     }
 
-    pub(super) fn unreadable(&self, cause: io::Error) -> Error {
+    pub fn unreadable(&self, cause: io::Error) -> Error {
         Error::Read { file: self.name.clone(), cause }
     }
 }

@@ -1,22 +1,26 @@
 //! What commands print. Users' text stays text: it drives neither a terminal nor a spreadsheet.
 
 mod cells;
+mod console;
 mod outcome;
 mod rows;
 mod table;
+mod terminal;
 
 use std::{
     fmt::Display,
-    io::{self, BufWriter, StdoutLock, Write},
+    io::{self, Write},
 };
 
 pub(crate) use cells::{CsvWriter, unguard};
+pub(crate) use console::{Console, Cue, Stream, Writer};
 pub(crate) use outcome::{print_outcome, write_event};
 pub(crate) use rows::{RowPrinter, print_changes, print_row, print_rows};
 pub(crate) use table::{Table, printable, shortened};
+pub(crate) use terminal::Terminal;
 
 /// The value of `--format`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Format {
     #[default]
     Table,
@@ -29,17 +33,9 @@ impl Format {
         &[("table", Self::Table), ("json", Self::Json), ("csv", Self::Csv)];
 }
 
-pub(crate) type Stdout = BufWriter<StdoutLock<'static>>;
-
-/// Buffered standard output, which the caller must flush to learn of errors.
-pub(crate) fn stdout() -> Stdout {
-    BufWriter::with_capacity(1 << 16, io::stdout().lock())
-}
-
-/// Writes a message on standard error. If that fails, there is nowhere left to say so.
+/// Writes a message on this process's standard error.
 pub(crate) fn tell(message: impl Display) {
-    let lines = message.to_string().lines().map(|line| printable(line) + "\n").collect::<String>();
-    io::stderr().write_all(lines.as_bytes()).ok();
+    <dyn Console>::tell(&Terminal::default(), message);
 }
 
 pub(crate) fn write_json_line(

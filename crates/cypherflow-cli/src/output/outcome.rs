@@ -9,32 +9,38 @@ use cypherflow::{Event, Outcome, Status, TaskReport, TaskState};
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::{Format, Table, print_rows, printable, shortened, stdout, tell, write_json_line};
+use super::{Console, Format, Table, print_rows, printable, shortened, write_json_line};
 
 /// Up to this many tasks get a row each.
 const MAX_LISTED: usize = 40;
 /// Beyond this many tasks, expanding their reports would be a wait that users notice.
 const MAX_EXPANDED: u64 = 100_000;
 
-pub(crate) fn print_outcome(format: Format, outcome: &Outcome) -> io::Result<()> {
+pub(crate) fn print_outcome(
+    console: &dyn Console,
+    format: Format,
+    outcome: &Outcome,
+) -> io::Result<()> {
     let printed = match format {
-        Format::Table => print_rows(format, outcome.rows()).and_then(|()| print_tasks(outcome)),
+        Format::Table => {
+            print_rows(console, format, outcome.rows()).and_then(|()| print_tasks(console, outcome))
+        }
         Format::Json => {
-            let mut out = stdout();
+            let mut out = console.out();
             write_json_line(&mut out, outcome).and_then(|()| out.flush())
         }
-        Format::Csv => print_rows(format, outcome.rows()),
+        Format::Csv => print_rows(console, format, outcome.rows()),
     };
-    outcome.notice().iter().for_each(|notice| tell(format_args!("note: {notice}")));
-    outcome.errors().iter().for_each(|error| tell(format_args!("error: {error}")));
+    outcome.notice().iter().for_each(|notice| console.tell(format_args!("note: {notice}")));
+    outcome.errors().iter().for_each(|error| console.tell(format_args!("error: {error}")));
     if outcome.status() == Status::Cancelled {
-        tell("error: cancelled");
+        console.tell("error: cancelled");
     }
     printed
 }
 
-fn print_tasks(outcome: &Outcome) -> io::Result<()> {
-    let (mut out, counts) = (stdout(), outcome.counts());
+fn print_tasks(console: &dyn Console, outcome: &Outcome) -> io::Result<()> {
+    let (mut out, counts) = (console.out(), outcome.counts());
     if counts.total() <= MAX_EXPANDED {
         let tasks = telling_tasks(outcome);
         match tasks.len() {

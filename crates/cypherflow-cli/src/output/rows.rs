@@ -4,42 +4,47 @@ use std::io::{self, Write};
 
 use cypherflow::{Json, Rows, Stats, Value};
 
-use super::{CsvWriter, Format, Stdout, Table, printable, stdout, tell};
+use super::{Console, CsvWriter, Cue, Format, Stream, Writer, printable};
 
-pub(crate) fn print_rows(format: Format, rows: &Rows) -> io::Result<()> {
-    RowPrinter::new(format).finish(rows)
+pub(crate) fn print_rows(console: &dyn Console, format: Format, rows: &Rows) -> io::Result<()> {
+    RowPrinter::new(console, format).finish(rows)
 }
 
-pub(crate) fn print_row(format: Format, columns: &[String], row: &[Value]) -> io::Result<()> {
-    let mut printer = RowPrinter::new(format);
+pub(crate) fn print_row(
+    console: &dyn Console,
+    format: Format,
+    columns: &[String],
+    row: &[Value],
+) -> io::Result<()> {
+    let mut printer = RowPrinter::new(console, format);
     printer.row(columns, row)?;
     printer.end(columns, None)
 }
 
 /// Prints nothing before the first row, so a statement that fails early leaves no output.
-pub(crate) struct RowPrinter {
+pub(crate) struct RowPrinter<'a> {
+    console: &'a dyn Console,
     format: Format,
-    sink: Option<Sink>,
+    sink: Option<Sink<'a>>,
 }
 
-enum Sink {
-    Table(Box<Table>),
-    Json { out: Stdout, separator: &'static str },
-    Csv(Box<CsvWriter<Stdout>>),
+enum Sink<'a> {
+    Table,
+    Json { out: Writer<'a>, separator: &'static str },
+    Csv(Box<CsvWriter<Writer<'a>>>),
 }
 
-impl RowPrinter {
-    pub fn new(format: Format) -> Self {
-        Self { format, sink: None }
+impl<'a> RowPrinter<'a> {
+    pub fn new(console: &'a dyn Console, format: Format) -> Self {
+        Self { console, format, sink: None }
     }
 
     pub fn row(&mut self, columns: &[String], row: &[Value]) -> io::Result<()> {
         match self.sink(columns)? {
-            Sink::Table(table) => {
+            Sink::Table => {
                 let cell =
                     |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-                table.push(row.iter().map(cell));
-                Ok(())
+                self.console.cue(Cue::TableRow(row.iter().map(cell).collect()))
             }
             Sink::Json { out, separator } => {
                 out.write_all(std::mem::replace(separator, ",").as_bytes())?;
@@ -62,12 +67,12 @@ impl RowPrinter {
     }
 
     fn end(mut self, columns: &[String], plan: Option<String>) -> io::Result<()> {
+        let (console, is_only_plan) = (self.console, self.sink.is_none() && plan.is_some());
         match self.sink(columns)? {
-            Sink::Table(table) => {
-                let mut out = stdout();
-                let is_only_plan = table.is_empty() && plan.is_some();
+            Sink::Table => {
+                let mut out = console.out();
                 if !columns.is_empty() && !is_only_plan {
-                    table.write(&mut out)?;
+                    console.cue(Cue::TableEnd)?;
                 }
                 let mut lines = plan.iter().flat_map(|plan| plan.lines());
                 lines.try_for_each(|line| writeln!(out, "{}", printable(line)))?;
@@ -83,31 +88,31 @@ impl RowPrinter {
             }
             Sink::Csv(csv) => {
                 csv.flush()?;
-                plan.into_iter().for_each(tell);
+                plan.into_iter().for_each(|plan| console.tell(plan));
             }
         }
         Ok(())
     }
 
-    fn sink(&mut self, columns: &[String]) -> io::Result<&mut Sink> {
+    fn sink(&mut self, columns: &[String]) -> io::Result<&mut Sink<'a>> {
         match &mut self.sink {
             Some(sink) => Ok(sink),
-            empty => Ok(empty.insert(Sink::start(self.format, columns)?)),
+            empty => Ok(empty.insert(Sink::start(self.console, self.format, columns)?)),
         }
     }
 }
 
-impl Sink {
-    fn start(format: Format, columns: &[String]) -> io::Result<Self> {
+impl<'a> Sink<'a> {
+    fn start(console: &'a dyn Console, format: Format, columns: &[String]) -> io::Result<Self> {
         match format {
-            Format::Table => Ok(Self::Table(Table::new(columns).into())),
+            Format::Table => console.cue(Cue::TableHeader(columns.into())).map(|()| Self::Table),
             Format::Json => {
-                let mut out = stdout();
+                let mut out = console.out();
                 write!(out, "{{\"columns\":{},\"rows\":[", serde_json::to_string(columns)?)?;
                 Ok(Self::Json { out, separator: "" })
             }
             Format::Csv => {
-                let mut csv = CsvWriter::new(stdout());
+                let mut csv = CsvWriter::new(console.out());
                 if !columns.is_empty() {
                     columns.iter().try_for_each(|column| csv.text(column))?;
                     csv.end_row()?;
@@ -119,7 +124,11 @@ impl Sink {
 }
 
 /// Says what was written, if anything: under a table, but out of the way of JSON and CSV.
-pub(crate) fn print_changes(format: Format, stats: &Stats) -> io::Result<()> {
+pub(crate) fn print_changes(
+    console: &dyn Console,
+    format: Format,
+    stats: &Stats,
+) -> io::Result<()> {
     let changes = [
         (stats.nodes_created, "node", "nodes", "created"),
         (stats.nodes_deleted, "node", "nodes", "deleted"),
@@ -140,8 +149,8 @@ pub(crate) fn print_changes(format: Format, stats: &Stats) -> io::Result<()> {
     };
     let line = Vec::from_iter(changes.into_iter().filter_map(describe)).join(", ");
     if format == Format::Table && !line.is_empty() {
-        return writeln!(io::stdout(), "{line}");
+        return console.write(Stream::Output, (line + "\n").as_bytes());
     }
-    tell(line);
+    console.tell(line);
     Ok(())
 }

@@ -20,10 +20,6 @@ impl Table {
         self.0.add_row(cells(row));
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         self.0.lines().try_for_each(|line| writeln!(out, "{line}"))
     }

@@ -2,8 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use cypherflow::{Symbol, graph::Catalog};
+use cypherflow::{
+    Symbol,
+    graph::{Catalog, GraphRead},
+};
 use cypherflow_cypher::{Aggregate, Function};
+use serde::{Deserialize, Serialize};
 
 use super::COMMANDS;
 
@@ -12,18 +16,34 @@ const KEYWORDS: &str = "ALL AND AS ASC BY CALL CASE CONSTRAINT CONTAINS CREATE D
     NULL ON OPTIONAL OR ORDER PROFILE REMOVE REQUIRE RETURN SET SHOW SKIP STARTS THEN TRUE UNION \
     UNIQUE UNWIND WHEN WHERE WITH XOR YIELD";
 
+/// The names that a graph uses.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Names {
+    labels: Vec<String>,
+    rel_types: Vec<String>,
+    keys: Vec<String>,
+}
+
+impl Names {
+    pub fn of(graph: &dyn GraphRead) -> Self {
+        let mut catalog = Catalog::default();
+        graph.catalog(&mut catalog);
+        let texts = |names: BTreeSet<Symbol>| names.iter().map(Symbol::to_string).collect();
+        let Catalog { labels, rel_types, keys } = catalog;
+        Self { labels: texts(labels), rel_types: texts(rel_types), keys: texts(keys) }
+    }
+}
+
 /// Where the word that ends `input` starts, and what could stand there.
-pub(super) fn complete<'a>(input: &str, catalog: impl Fn() -> &'a Catalog) -> (usize, Vec<String>) {
+pub(super) fn complete<'a>(input: &str, names: impl Fn() -> &'a Names) -> (usize, Vec<String>) {
     let before = input.trim_end_matches(is_in_word);
     let word = input[before.len()..].to_lowercase();
-    let names =
-        |names: &BTreeSet<Symbol>| Vec::from_iter(names.iter().map(|name| name.to_string()));
     let mut candidates = match (before.trim_end().chars().next_back(), open_bracket(before)) {
         _ if before.trim_start() == ":" => COMMANDS.iter().map(|it| it.0[1..].into()).collect(),
         _ if before.trim() == ":use" => vec!["experience".into(), "submissions".into()],
-        (Some('.'), _) | (Some('{' | ','), Some('{')) => names(&catalog().keys),
-        (Some(':' | '|'), Some('[')) => names(&catalog().rel_types),
-        (Some(':'), None | Some('(')) | (Some('|' | '&'), Some('(')) => names(&catalog().labels),
+        (Some('.'), _) | (Some('{' | ','), Some('{')) => names().keys.clone(),
+        (Some(':' | '|'), Some('[')) => names().rel_types.clone(),
+        (Some(':'), None | Some('(')) | (Some('|' | '&'), Some('(')) => names().labels.clone(),
         _ => {
             let functions = Function::ALL.iter().map(|function| function.name());
             let functions =
@@ -66,8 +86,8 @@ mod tests {
 
     #[test]
     fn completes_by_context() {
-        let names = |names: &[&str]| names.iter().map(|&name| Symbol::new(name)).collect();
-        let catalog = Catalog {
+        let names = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        let catalog = Names {
             labels: names(&["Person", "Pet shop", "P\x1b[2J"]),
             rel_types: names(&["PAYS"]),
             keys: names(&["price", "größe"]),

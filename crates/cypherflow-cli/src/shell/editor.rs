@@ -1,11 +1,8 @@
 //! The line editor: history, input over several lines, and completion.
 
-use std::{
-    cell::OnceCell,
-    path::{Path, PathBuf},
-};
+use std::{cell::OnceCell, path::PathBuf};
 
-use cypherflow::{Engine, GraphName, graph::Catalog};
+use cypherflow::GraphName;
 use rustyline::{
     Behavior, CompletionType, Config, Context,
     completion::Completer,
@@ -16,21 +13,26 @@ use rustyline::{
     validate::{ValidationContext, ValidationResult, Validator},
 };
 
-use super::{Script, Step, complete::complete};
-use crate::{error::Error, output};
+use super::{Names, Script, Step, complete::complete};
+use crate::{
+    commands::{Job, Occasion},
+    error::Error,
+    output,
+    session::Session,
+};
 
 const HISTORY_FILE: &str = "shell-history";
 const HISTORY_LENGTH: usize = 1000;
 
 pub(crate) struct Editor<'a> {
     lines: rustyline::Editor<Helper<'a>, FileHistory>,
-    engine: &'a Engine,
+    session: &'a Session,
     history: Option<PathBuf>,
 }
 
 impl<'a> Editor<'a> {
-    /// History is kept in `folder`, if there is one.
-    pub fn new(engine: &'a Engine, folder: Option<&Path>) -> Result<Self, Error> {
+    /// History is kept in the data folder, if there is one.
+    pub fn new(session: &'a Session) -> Result<Self, Error> {
         let config = Config::builder()
             .max_history_size(HISTORY_LENGTH)?
             .completion_type(CompletionType::List)
@@ -38,21 +40,21 @@ impl<'a> Editor<'a> {
             .behavior(Behavior::PreferTerm)
             .build();
         let mut lines = rustyline::Editor::with_config(config)?;
-        let history = folder.map(|folder| folder.join(HISTORY_FILE));
+        let history = session.folder().map(|folder| folder.join(HISTORY_FILE));
         if let Some(path) = history.as_ref().filter(|path| path.exists())
             && let Err(cause) = lines.load_history(path)
         {
             output::tell(format_args!("note: cannot read {}: {cause}", path.display()));
         }
-        Ok(Self { lines, engine, history })
+        Ok(Self { lines, session, history })
     }
 
     /// The steps of the next complete input, or `None` after Ctrl-D.
     pub fn read(&mut self, graph: GraphName) -> Result<Option<Vec<Step>>, Error> {
         self.lines.set_helper(Some(Helper {
-            engine: self.engine,
+            session: self.session,
             graph,
-            catalog: OnceCell::new(),
+            names: OnceCell::new(),
         }));
         let prompt = format!("{graph:?}> ").to_lowercase();
         let mut input = String::new();
@@ -99,10 +101,10 @@ fn steps_of(input: &str) -> Option<Vec<Step>> {
 
 /// Serves one input, so that it completes the names that the graph has by then.
 struct Helper<'a> {
-    engine: &'a Engine,
+    session: &'a Session,
     graph: GraphName,
     /// Finding the names reads the whole graph, so it waits for a Tab that needs them.
-    catalog: OnceCell<Catalog>,
+    names: OnceCell<Names>,
 }
 
 impl Completer for Helper<'_> {
@@ -115,11 +117,14 @@ impl Completer for Helper<'_> {
         _: &Context<'_>,
     ) -> rustyline::Result<(usize, Vec<String>)> {
         let read = || {
-            let mut catalog = Catalog::default();
-            self.engine.snapshot(self.graph).catalog(&mut catalog);
-            catalog
+            // If a server has gone, the next statement will say so.
+            let mut json = Vec::new();
+            self.session
+                .perform_into(Job::Names(self.graph), Occasion::Shell, Some(&mut json))
+                .ok();
+            serde_json::from_slice(&json).unwrap_or_default()
         };
-        Ok(complete(&input[..cursor], || self.catalog.get_or_init(read)))
+        Ok(complete(&input[..cursor], || self.names.get_or_init(read)))
     }
 }
 

@@ -4,6 +4,7 @@ mod complete;
 mod editor;
 mod script;
 
+pub(crate) use complete::Names;
 pub(crate) use editor::Editor;
 pub(crate) use script::{Script, Step};
 

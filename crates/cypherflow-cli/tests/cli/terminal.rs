@@ -40,8 +40,18 @@ fn cancel_at(terminal: &mut PtySession, bar: &str) {
 
 #[test]
 fn ctrl_c_cancels_and_records_a_stuck_submission() {
+    cancel_a_stuck_submission(&adder());
+}
+
+#[test]
+fn progress_and_ctrl_c_work_through_a_server() {
     let adder = adder();
-    let mut terminal = start(&adder, &["run", "--parser", "cypher", STUCK]);
+    let _server = adder.serve(&[]);
+    cancel_a_stuck_submission(&adder);
+}
+
+fn cancel_a_stuck_submission(adder: &Sandbox) {
+    let mut terminal = start(adder, &["run", "--parser", "cypher", STUCK]);
     cancel_at(&mut terminal, " 0/3 ");
     assert_eq!(status(terminal), 1);
     let history = adder.query(&["--graph", "submissions", "MATCH (s:Submission) RETURN s.status"]);
@@ -79,14 +89,24 @@ fn there_is_no_bar_in_a_pipe() {
 
 #[test]
 fn the_shell_completes_survives_errors_and_remembers() {
+    use_the_shell(&cypherflow());
+}
+
+#[test]
+fn the_shell_does_so_through_a_server() {
     let db = cypherflow();
-    output(&db, &["query", "CREATE (:Person {nickname: 'Countess'})"]);
+    let _server = db.serve(&[]);
+    use_the_shell(&db);
+}
+
+fn use_the_shell(db: &Sandbox) {
+    output(db, &["query", "CREATE (:Person {nickname: 'Countess'})"]);
     let type_in = |terminal: &mut PtySession, keys: &str| {
         terminal.exp_string("experience> ").unwrap();
         terminal.send(keys).and_then(|_| terminal.flush()).unwrap();
     };
 
-    let mut terminal = start(&db, &["shell"]);
+    let mut terminal = start(db, &["shell"]);
     type_in(&mut terminal, &format!("{ENDLESS};\r"));
     cancel_at(&mut terminal, "Querying");
     type_in(&mut terminal, "RETURN nope;\r");
@@ -95,10 +115,10 @@ fn the_shell_completes_survives_errors_and_remembers() {
     terminal.exp_string("Countess").unwrap();
     type_in(&mut terminal, "\x04");
     assert_eq!(status(terminal), 0);
-    let history = read(&db, ".cypherflow/cypherflow/shell-history");
+    let history = read(db, ".cypherflow/cypherflow/shell-history");
     assert!(history.ends_with("MATCH (n:Person)\\nRETURN n.nickname;\n"), "{history}");
 
-    let mut terminal = start(&db, &["shell"]);
+    let mut terminal = start(db, &["shell"]);
     type_in(&mut terminal, "\x1b[A\r");
     terminal.exp_string("Countess").unwrap();
     type_in(&mut terminal, ":quit\r");

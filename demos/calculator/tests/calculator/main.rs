@@ -20,3 +20,10 @@ fn calculator() -> Sandbox {
 fn the_documentation_shows_what_is_printed() {
     check_examples(PROGRAM);
 }
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs curl; .ci/run runs it"]
+fn the_documentation_with_curl_is_true() {
+    cypherflow_tests::check_examples_with_curl(PROGRAM);
+}

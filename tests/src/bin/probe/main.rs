@@ -1,4 +1,4 @@
-//! A service for tests of durability. It has the usual commands, and `converse`.
+//! A service for tests of durability and of serving. It has the usual commands, and `converse`.
 
 mod converse;
 mod tasks;
@@ -10,7 +10,10 @@ use cypherflow_cli::{Service, clap::Command};
 
 fn main() -> ExitCode {
     let converse = Command::new("converse").about("Answer requests from standard input");
-    Service::new("probe", Engine::builder().task(tasks::square()).task(tasks::gather()))
-        .command(converse, async |invocation| Ok(converse::serve(invocation.engine()).await?))
-        .main()
+    Service::new(
+        "probe",
+        Engine::builder().task(tasks::square()).task(tasks::gather()).task(tasks::gate()),
+    )
+    .command(converse, async |invocation| Ok(converse::serve(invocation.engine()).await?))
+    .main()
 }

@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, Write},
+    path::Path,
     sync::Mutex,
     thread,
     time::Duration,
@@ -40,5 +41,19 @@ pub fn gather() -> AnyTask {
         .compute(|inputs| {
             let values = inputs.matches("parts")?.map(|it| it.get::<Value>("part", "value"));
             Ok([("values", values.collect::<Result<Value, _>>()?)])
+        })
+}
+
+/// Says `at the gate` on standard error, then waits until its `file` exists.
+pub fn gate() -> AnyTask {
+    Spec::new("Gate", "(gate:Gate)", "gate.value IS NOT NULL")
+        .input("before", "(before)-[r:BEFORE]->(gate)")
+        .version("1")
+        .compute(|inputs| {
+            io::stderr().write_all(b"at the gate\n")?;
+            while !Path::new(inputs.get::<&str>("gate", "file")?).exists() {
+                thread::sleep(Duration::from_millis(10));
+            }
+            Ok([("value", inputs.get::<Value>("before", "value")?)])
         })
 }

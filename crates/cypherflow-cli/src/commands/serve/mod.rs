@@ -1,0 +1,131 @@
+//! `serve`: answers over HTTP and Bolt until a signal stops it.
+
+mod flags;
+
+use std::{
+    io::{self, Write},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::PathBuf,
+};
+
+use clap::ArgMatches;
+use cypherflow_server::{Listening, Page, ServeError, Server, Tls};
+pub(crate) use flags::describe;
+
+use crate::{
+    error::Error,
+    output::tell,
+    remote::{self, Greeting, Holder},
+    session::Session,
+    signals::Signals,
+};
+
+pub(crate) const NAME: &str = "serve";
+
+/// What a service adds to the web page.
+#[derive(Default)]
+pub(crate) struct Web {
+    pub pages: Vec<Page>,
+    pub examples: Vec<String>,
+}
+
+pub(crate) fn execute(session: &Session, matches: &ArgMatches, web: Web) -> Result<(), Error> {
+    let (engine, token) = (session.engine(NAME)?, session.common.credentials.token()?);
+    let (limits, max_import) = flags::read_limits(matches);
+    let instance = uuid::Uuid::new_v4().to_string();
+    let greeting =
+        Greeting { instance: instance.clone(), max_body: limits.body as u64, max_import };
+
+    let server = Server::new(&session.common.name, engine.clone()).limits(limits);
+    let server = server.routes(remote::routes(engine.clone(), greeting));
+    let server = web.pages.into_iter().fold(server, Server::page);
+    let server = web.examples.into_iter().fold(server, Server::example);
+    let server = place(token.iter().fold(server, Server::token), matches)?;
+
+    let signals = Signals::listen().map_err(|cause| Error::Other(cause.into()))?;
+    let listening = session.runtime.block_on(server.bind())?;
+    let (http, bolt) =
+        if matches.contains_id("tls-cert") { ("https", "bolt+s") } else { ("http", "bolt") };
+    let posted = session.folder().zip(listening.http_address()).and_then(|(folder, address)| {
+        let holder = Holder { url: format!("{http}://{}", reachable(address)), token, instance };
+        let complain = |cause| tell(format_args!("note: other commands will need --url: {cause}"));
+        holder.post(folder).map_err(complain).ok()
+    });
+    // A server is worth running even if nobody reads this.
+    announce(&listening, http, bolt).ok();
+
+    let stop = async {
+        signals.reach(1).await;
+        // The folder must still be this process's when its file is removed.
+        drop(posted);
+        if let running @ 1.. = engine.totals().running {
+            tell(format_args!(
+                "Stopping; running submissions: {running}. They have {:?}, or until another signal.",
+                limits.drain
+            ));
+        }
+    };
+    session.runtime.block_on(async {
+        tokio::select! {
+            biased;
+            served = listening.serve(stop) => Ok(served?),
+            () = signals.reach(2) => {
+                tell("Not waiting any longer.");
+                Ok(())
+            }
+        }
+    })
+}
+
+/// Says where `server` listens, and how it is reached there.
+fn place(server: Server, matches: &ArgMatches) -> Result<Server, Error> {
+    let [http, bolt] = ["http", "bolt"].map(|flag| flags::read_address(matches, flag));
+    if http.or(bolt).is_none() {
+        return Err(Error::BadInput("every protocol is off, so there is nothing to serve".into()));
+    }
+    let server = http.into_iter().fold(server, Server::http);
+    #[cfg(feature = "bolt")]
+    let server = bolt.into_iter().fold(server, Server::bolt);
+    let hosts = matches.get_many::<String>("allow-host").into_iter().flatten();
+    let server = hosts.fold(server, Server::allow_host);
+    match ["tls-cert", "tls-key"].map(|flag| matches.get_one::<PathBuf>(flag)) {
+        [Some(certificate), Some(key)] => Ok(server.tls(Tls::from_pem_files(certificate, key)?)),
+        _ => Ok(server),
+    }
+}
+
+fn announce(listening: &Listening, http: &str, bolt: &str) -> io::Result<()> {
+    let http = listening.http_address().map(|address| format!("HTTP  {http}://{address}\n"));
+    let bolt = listening.bolt_address().map(|address| format!("Bolt  {bolt}://{address}\n"));
+    // In one write, which a reader that wants only the first line cannot cut short.
+    io::stdout().write_all(String::from_iter(http.into_iter().chain(bolt)).as_bytes())?;
+    io::stdout().flush()
+}
+
+/// How this machine reaches a server that listens on `address`.
+fn reachable(address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => address,
+        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
+    }
+}
+
+impl From<ServeError> for Error {
+    fn from(error: ServeError) -> Self {
+        match &error {
+            ServeError::Bind { protocol, address, cause } => {
+                let advice = format!("choose another with --{}", protocol.to_lowercase());
+                Self::Other(match cause.kind() {
+                    io::ErrorKind::AddrInUse => format!("{address} is in use; {advice}").into(),
+                    _ => format!("{error}; {advice}").into(),
+                })
+            }
+            ServeError::NeedsToken(_) => {
+                Self::BadInput(format!("{error}; give --token-file, or set CYPHERFLOW_TOKEN"))
+            }
+            ServeError::BadToken | ServeError::Tls { .. } => Self::BadInput(error.to_string()),
+            _ => Self::Other(error.into()),
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! Commands through a server: the [`Client`] sends a job, and the server's [`routes`] perform it.
+
+mod client;
+mod credentials;
+mod holder;
+mod relay;
+mod routes;
+mod upload;
+mod wire;
+
+pub(crate) use client::Client;
+pub(crate) use credentials::Credentials;
+pub(crate) use holder::Holder;
+pub(crate) use routes::routes;
+pub(crate) use wire::Greeting;

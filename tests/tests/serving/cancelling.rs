@@ -1,0 +1,71 @@
+//! A command that is interrupted, killed or no longer read stops its work on the server.
+
+use std::{io::Write, process::Stdio};
+
+use cypherflow_tests::{Finished, Running, Signal};
+use serde_json::json;
+
+use crate::{AT_THE_GATE, GATED, count_nodes, probe, statuses, wait_for_status};
+
+const ENDLESS: &str = "UNWIND range(1, 1000000) AS a UNWIND range(1, 1000000) AS b RETURN a, b";
+
+#[test]
+fn ctrl_c_cancels_a_submission_whose_events_arrive_as_they_happen() {
+    let probe = probe();
+    let _server = probe.serve(&[]);
+    let client = Running::start(probe.command(&["run", GATED, "--events", "--format", "json"]));
+    client.wait_for(r#""task":"Gate","node":2,"state":"Computing""#);
+    client.signal(Signal::INT);
+    assert_eq!(client.finish().answer().status, "Cancelled");
+    assert_eq!(statuses(&probe), json!([["Cancelled"]]));
+}
+
+#[test]
+fn a_killed_command_takes_its_submission_with_it() {
+    let probe = probe();
+    let server = probe.serve(&[]);
+    let client = Running::start(probe.command(&["run", GATED]));
+    server.process.wait_for(AT_THE_GATE);
+    drop(client);
+    wait_for_status(&probe, "Cancelled");
+}
+
+#[test]
+fn rows_stream_until_ctrl_c_or_a_closed_pipe() {
+    let probe = probe();
+    let server = probe.serve(&["--drain", "100000"]);
+    let mut client = Running::start(probe.command(&["query", "--format", "csv", ENDLESS]));
+    assert_eq!([client.line(), client.line()], ["a,b", "1,1"]);
+    // A reader that has stalled holds nobody else up.
+    probe.query(&["CREATE (:Note)"]);
+    client.signal(Signal::INT);
+    let Finished { status, stderr, .. } = client.finish();
+    assert!(status == 1 && stderr.contains("cancelled"), "{status}: {stderr}");
+
+    let script = format!("(probe query --format csv '{ENDLESS}'; echo $? >&2) | head -n 2");
+    let Finished { stdout, stderr, .. } = Finished::of(&mut probe.shell(&script));
+    assert_eq!((&*stdout, &*stderr), ("a,b\n1,1\n", "0\n"));
+    server.stop();
+}
+
+#[test]
+fn an_import_that_is_cut_short_stores_nothing() {
+    let probe = probe();
+    let _server = probe.serve(&[]);
+    for signal in [Signal::INT, Signal::KILL] {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        let mut command = probe.command(&["import", "-", "--as", "jsonl"]);
+        command.stdin(Stdio::from(reader));
+        let client = Running::start(command);
+        // More than a pipe holds, so the command is sending by the time that this returns.
+        writer.write_all("{}\n".repeat(200_000).as_bytes()).unwrap();
+        probe.query(&["MERGE (:Note)"]);
+        client.signal(signal);
+        if signal == Signal::INT {
+            while writer.write_all(b"{}\n").is_ok() {}
+            client.finish().assert_refused(1, "cancelled");
+        }
+    }
+    probe.query(&["MERGE (:Note)"]);
+    assert_eq!(count_nodes(&probe), 1);
+}

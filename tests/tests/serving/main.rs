@@ -1,0 +1,50 @@
+//! `serve`, and the commands through it, as real processes on loopback.
+#![cfg(unix)]
+
+mod access;
+mod alike;
+mod cancelling;
+mod holder;
+mod starting;
+mod stopping;
+
+use std::fs;
+
+use cypherflow_tests::{Sandbox, Served, wait_until};
+use serde_json::{Value, json};
+
+/// Squares 7, then waits for the file `open`.
+const GATED: &str =
+    "CREATE (:Root {value: 7})-[:SQUARED]->(:Square)-[:BEFORE]->(g:Gate {file: 'open'})
+                     RETURN g.value";
+const AT_THE_GATE: &str = "at the gate";
+
+fn probe() -> Sandbox {
+    Sandbox::new(env!("CARGO_BIN_EXE_probe"))
+}
+
+fn write(sandbox: &Sandbox, file: &str, contents: impl AsRef<[u8]>) {
+    fs::write(sandbox.scratch().join(file), contents).unwrap();
+}
+
+fn count_nodes(sandbox: &Sandbox) -> Value {
+    sandbox.query(&["MATCH (n) RETURN count(n)"])[0][0].take()
+}
+
+fn statuses(sandbox: &Sandbox) -> Value {
+    sandbox.query(&["--graph", "submissions", "MATCH (s:Submission) RETURN s.status"])
+}
+
+/// Submits [`GATED`] without waiting, and returns its path once it is at the gate.
+fn accept_gated(server: &Served) -> String {
+    let (status, accepted) =
+        server.post("/v1/submissions", json!({"expression": GATED, "wait": false}));
+    assert_eq!(status, 202, "{accepted}");
+    server.process.wait_for(AT_THE_GATE);
+    format!("/v1/submissions/{}", accepted["id"].as_str().unwrap())
+}
+
+#[track_caller]
+fn wait_for_status(sandbox: &Sandbox, status: &str) {
+    wait_until(status, || statuses(sandbox) == json!([[status]]));
+}
