@@ -53,7 +53,8 @@ impl Events {
         };
         if buffer.is_empty() {
             let fill = |state: &State| {
-                if let Some(machine) = state.machine() {
+                // A suspended submission goes on later, so its cancellation here is no news.
+                if let Some(machine) = state.machine().filter(|_| !state.is_suspended) {
                     machine.events(cursor, BATCH, buffer);
                 }
                 (!buffer.is_empty() || state.outcome.is_some()).then_some(())

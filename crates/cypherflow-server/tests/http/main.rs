@@ -1,0 +1,8 @@
+//! The HTTP API, through a real socket.
+
+mod events;
+mod guards;
+mod limits;
+mod queries;
+mod submissions;
+mod support;
