@@ -87,19 +87,20 @@ export function browse(program) {
   return async (t, address = "/", { refusals = [], flags, ...options } = {}) => {
     const server = await serve(program, flags);
     const faults = [];
-    let context;
+    const contexts = [];
     t.after(async () => {
-      await context?.close();
+      await Promise.all(contexts.map((context) => context.close()));
       await server.stop();
       assert.deepEqual(faults, []);
     });
     const viewport = { width: 1280, height: 900 };
-    context = await browser.newContext({
+    const context = await browser.newContext({
       baseURL: server.url,
       viewport,
       locale: "en-US",
       ...options,
     });
+    contexts.push(context);
     context.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT ?? 90_000));
     context.on("request", (request) => {
       if (new URL(request.url()).origin !== server.url) faults.push(`request to ${request.url()}`);

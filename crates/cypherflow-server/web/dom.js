@@ -52,3 +52,13 @@ function build(element, attributes, children) {
   fill(element, ...children);
   return element;
 }
+
+/**
+ * Runs `redraw`, then gives the focus to the element that has taken the focused one's id.
+ * @param {() => void} redraw
+ */
+export function keepingFocus(redraw) {
+  const id = document.activeElement?.id;
+  redraw();
+  if (id) document.getElementById(id)?.focus({ preventScroll: true });
+}

@@ -9,11 +9,11 @@
  */
 
 /**
- * The entries of a map, or of an element's properties.
+ * The entries of a map. An element's properties are never wrapped, so they need no such care.
  * @param {Properties} map
  * @returns {[string, Value][]}
  */
-export function entries(map) {
+function entries(map) {
   return Object.entries(map.$map ?? map);
 }
 
@@ -27,8 +27,14 @@ export function plain(value) {
   if (Array.isArray(value)) return value.map(plain);
   if (value.$int) return BigInt(value.$int);
   if (value.$float) return Number(value.$float.replace(/inf$/, "Infinity"));
-  const map = value.$node ?? value.$relationship ?? value.$path ?? value;
-  return Object.fromEntries(entries(map).map(([key, item]) => [key, plain(item)]));
+  if (value.$path)
+    return { nodes: plain(value.$path.nodes), relationships: plain(value.$path.relationships) };
+  /** @param {[string, Value][]} pairs */
+  const object = (pairs) => Object.fromEntries(pairs.map(([key, item]) => [key, plain(item)]));
+  const element = value.$node ?? value.$relationship;
+  return element
+    ? { ...element, properties: object(Object.entries(element.properties)) }
+    : object(entries(value));
 }
 
 /**
@@ -52,8 +58,13 @@ export function format(value) {
   if (value.$node) return formatNode(value.$node);
   if (value.$relationship) return `[${inside([value.$relationship.type], value.$relationship)}]`;
   if (value.$path) return pathParts(value.$path).map(formatPart).join("");
-  const pairs = () => entries(value).map(([key, item]) => `${quoted(key)}: ${format(item)}`);
-  return value.$int ?? value.$float ?? `{${pairs().join(", ")}}`;
+  return value.$int ?? value.$float ?? formatProperties(value.$map ?? value);
+}
+
+/** @param {Properties} properties */
+export function formatProperties(properties) {
+  const pairs = Object.entries(properties).map(([key, item]) => `${quoted(key)}: ${format(item)}`);
+  return `{${pairs.join(", ")}}`;
 }
 
 /**
@@ -88,7 +99,7 @@ export function pathParts({ nodes, relationships }) {
  * @param {NodeRecord} node
  */
 export function caption({ labels, properties }) {
-  const all = entries(properties);
+  const all = Object.entries(properties);
   const telling = ["value", "name", "title", "key", "expression"];
   const [best] = [...telling.flatMap((name) => all.filter(([key]) => key === name)), ...all];
   return best ? formatPart(best[1]) : labels.join(":") || "()";
@@ -112,7 +123,8 @@ export function parseParams(text) {
   const json = text.trim() || "{}";
   try {
     if (!json.startsWith("{")) throw new Error('expected an object, such as {"n": 1}');
-    return JSON.parse(json, tag);
+    const params = JSON.parse(json, tag);
+    return params.$map ?? params;
   } catch (cause) {
     throw new Error(`The parameters cannot be read: ${Object(cause).message}`, { cause });
   }
@@ -128,7 +140,7 @@ function isMap(value) {
  * @param {{properties: Properties}} element
  */
 function inside(names, { properties }) {
-  const map = entries(properties).length > 0 ? format(properties) : "";
+  const map = Object.keys(properties).length > 0 ? formatProperties(properties) : "";
   return `${names.map((name) => `:${quoted(name)}`).join("")} ${map}`.trim();
 }
 

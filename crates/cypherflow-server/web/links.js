@@ -1,0 +1,24 @@
+// Addresses within the main page.
+
+import { searchOf } from "./api.js";
+
+/** @import { NodeRecord } from "./values.js" */
+
+/**
+ * The address of a view, such as `link("query", {q: "RETURN 1"})`.
+ * @param {string} path
+ * @param {Record<string, string | number | null | undefined>} [fields]
+ */
+export function link(path, fields = {}) {
+  const search = searchOf(fields);
+  return `/#/${path}${search && `?${search}`}`;
+}
+
+/**
+ * The address of a result's provenance. Results are told apart by content, so a node of either graph
+ * will do.
+ * @param {NodeRecord} node
+ */
+export function provenanceOf({ labels, properties }) {
+  return link("provenance", { of: JSON.stringify({ labels, properties }) });
+}

@@ -1,0 +1,76 @@
+// One submission, running or past: its outcome, graph and tasks, kept up to date.
+
+import { request, submissionPath } from "../api.js";
+import { h } from "../dom.js";
+import { reportIn } from "../parts/messages.js";
+import { showLarge } from "./large.js";
+import { createOutcome } from "./outcome.js";
+import { readPicture, watch } from "./picture.js";
+import { showWhole } from "./whole.js";
+
+/** @import { Outcome } from "../api.js" */
+/** @import { Picture } from "./picture.js" */
+
+/**
+ * @typedef {object} Options
+ * @property {number} [around] The node to look around, in a large submission.
+ * @property {HTMLInputElement} slowMotion
+ * @property {boolean} isFresh Whether it has just been submitted from here.
+ * @property {AbortSignal} signal
+ *
+ * @typedef {Options & {id: string, onPlay: () => void, onError: (error: unknown) => void}} Setting
+ *
+ * @typedef {object} Display A graph and a table of tasks.
+ * @property {HTMLElement[]} elements
+ * @property {() => boolean} isPlaying Whether it is behind the engine on purpose.
+ * @property {() => Promise<Picture>} refresh
+ */
+
+/** How long the previous view may stay while this one is made ready. */
+const PATIENCE = 400;
+
+/**
+ * @param {Outcome} first
+ * @param {Options} options
+ */
+export async function createSubmission(first, options) {
+  const { id } = first;
+  const { around, signal } = options;
+  const panel = createOutcome(id);
+  const errors = h("div", { class: "stack" });
+  const element = h("div", { class: "stack", "data-submission": id }, panel.element, errors);
+  const onError = reportIn(errors);
+
+  let latest = first;
+  /** @type {Display | undefined} */
+  let display;
+  /** @type {Picture | undefined} The graph as it ended. */
+  let last;
+
+  function showOutcome() {
+    if (last && !display?.isPlaying()) panel.show(latest, last.sink);
+    else if (last || latest.status === "Running") panel.showPending(!last);
+  }
+
+  async function look() {
+    const hasEnded = latest.status !== "Running";
+    const picture = await (display?.refresh() ?? readPicture(id, signal, around));
+    if (!display && picture.nodeCount > 0) {
+      const show = picture.form === "whole" ? showWhole : showLarge;
+      display = await show(picture, { ...options, id, onPlay: showOutcome, onError });
+      element.append(...display.elements);
+    }
+    if (hasEnded) last = picture;
+    showOutcome();
+  }
+
+  async function end() {
+    latest = await request(submissionPath(id), { search: { wait: "true" }, signal });
+  }
+
+  showOutcome();
+  const ended = first.status === "Running" ? end() : undefined;
+  const done = Promise.all([ended, watch(ended, look)]).catch(onError);
+  await Promise.race([done, new Promise((resolve) => setTimeout(resolve, PATIENCE))]);
+  return element;
+}
