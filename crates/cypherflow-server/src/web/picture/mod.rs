@@ -1,0 +1,102 @@
+//! What to draw of a submission: all of a small one, and a summary or a part of a large one.
+
+mod part;
+mod summary;
+
+use std::collections::BTreeMap;
+
+use axum::{extract::State, response::Response};
+use cypherflow::SubmissionGraph;
+use part::{DrawnNode, Part};
+use serde::{Deserialize, Serialize};
+use summary::Summary;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::http::{ApiError, Id, Options, Shared, off_thread, wire};
+
+/// A submission within all of these is drawn whole.
+const MAX_NODES: usize = 120;
+const MAX_RELATIONSHIPS: usize = 240;
+const MAX_TASKS: usize = 5000;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Focus {
+    /// In a large submission, the number of the node whose neighbourhood is wanted.
+    around: Option<u32>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Picture<'a> {
+    form: Form,
+    node_count: usize,
+    relationship_count: usize,
+    /// How many tasks are in each state.
+    states: BTreeMap<String, usize>,
+    /// The only node that no relationship leaves, if there is just one.
+    sink: Option<DrawnNode<'a>>,
+    #[serde(flatten)]
+    part: Part<'a>,
+    #[serde(flatten)]
+    summary: Summary,
+}
+
+/// A summary has `groups` and `links`; the others have `nodes` and `relationships`.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Form {
+    Whole,
+    Neighbourhood,
+    Summary,
+}
+
+/// A submission's graph as it stands: whole up to 120 nodes, and otherwise in groups or around one node.
+#[utoipa::path(get, path = "/v1/submissions/{id}/graph", tag = "web page",
+    params(("id" = String, Path), Focus),
+    responses(
+        (status = 200, body = Picture, description = "What to draw"),
+        (status = 404, body = ApiError, description = "There is no such submission, or node"),
+    ))]
+pub(super) async fn picture(
+    State(app): Shared,
+    Id(id): Id,
+    Options(Focus { around }): Options<Focus>,
+) -> Result<Response, ApiError> {
+    off_thread(move || {
+        let graph = app.engine.submission_graph(id).ok_or_else(|| ApiError::no_submission(id))?;
+        if let Some(node) = around.filter(|&node| node as usize >= graph.nodes.len()) {
+            return Err(ApiError::not_found(format!("submission {id} has no node {node}")));
+        }
+        Ok(wire::json(&Picture::of(&graph, around)))
+    })
+    .await?
+}
+
+impl<'a> Picture<'a> {
+    fn of(graph: &'a SubmissionGraph, around: Option<u32>) -> Self {
+        let (node_count, relationship_count) = (graph.nodes.len(), graph.relationships.len());
+        let is_small = node_count <= MAX_NODES
+            && relationship_count <= MAX_RELATIONSHIPS
+            && graph.tasks.len() <= MAX_TASKS;
+        let (form, part, summary) = match around {
+            _ if is_small => {
+                (Form::Whole, Part::of(graph, 0..node_count as u32), Summary::default())
+            }
+            Some(node) => (Form::Neighbourhood, Part::around(graph, node), Summary::default()),
+            None => (Form::Summary, Part::default(), Summary::of(graph)),
+        };
+        let mut states = BTreeMap::new();
+        graph.tasks.iter().for_each(|task| *states.entry(task.state).or_default() += 1);
+        let states = states.into_iter().map(|(state, count)| (state.to_string(), count)).collect();
+        let sink = only_sink(graph).and_then(|node| Part::of(graph, [node]).nodes.pop());
+        Self { form, node_count, relationship_count, states, sink, part, summary }
+    }
+}
+
+fn only_sink(graph: &SubmissionGraph) -> Option<u32> {
+    let mut is_left = vec![false; graph.nodes.len()];
+    graph.relationships.iter().for_each(|rel| is_left[rel.from as usize] = true);
+    let mut sinks = (0..).zip(is_left).filter(|(_, is_left)| !is_left).map(|(node, _)| node);
+    sinks.next().filter(|_| sinks.next().is_none())
+}
