@@ -25,7 +25,7 @@ const ANYTHING: char = '…';
 /// print, on both streams, with what is shown.
 ///
 /// A command is a shell script that follows `$ `, and goes on to the next line after `\` or inside
-/// double quotes. The commands of one page share a scratch folder.
+/// quotes. The commands of one page share a scratch folder.
 ///
 /// A `serve` that is not shown to fail goes on in the background, until the page's next one. Free
 /// ports stand in for 4000 and 7687, in commands and in what they print. A page that uses a server
@@ -158,7 +158,15 @@ fn examples(markdown: &str) -> Vec<Example> {
 }
 
 fn goes_on(command: &str) -> bool {
-    command.ends_with("\\\n") || command.matches('"').count() % 2 == 1
+    let (mut quote, mut characters) = (None, command.chars());
+    while let Some(c) = characters.next() {
+        match (c, quote) {
+            ('\\', None | Some('"')) => drop(characters.next()),
+            ('"' | '\'', None) => quote = Some(c),
+            _ => drop(quote.take_if(|open| *open == c)),
+        }
+    }
+    command.ends_with("\\\n") || quote.is_some()
 }
 
 /// Editors strip the spaces that end a line.

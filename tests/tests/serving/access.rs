@@ -1,5 +1,10 @@
 //! Tokens and TLS, from the flags of `serve` to those of a command.
 
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+};
+
 use cypherflow_tests::{Finished, Served};
 use serde_json::json;
 
@@ -80,4 +85,17 @@ fn tls_works_with_the_right_authority_and_through_the_holder() {
     let swapped =
         ["serve", "--http", "0", "--bolt", "0", "--tls-cert", "own.pem", "--tls-key", "other.pem"];
     client.call(&swapped).assert_refused(2, "other.pem");
+}
+
+#[test]
+fn allow_host_adds_a_name() {
+    let probe = probe();
+    let server = probe.serve(&["--allow-host", "flow.example"]);
+    for (host, status) in [("flow.example", " 200 "), ("other.example", " 403 ")] {
+        let mut stream = TcpStream::connect(&server.http["http://".len()..]).unwrap();
+        write!(stream, "GET /commands/1 HTTP/1.0\r\nHost: {host}\r\n\r\n").unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).unwrap();
+        assert!(response.lines().next().unwrap().contains(status), "{response}");
+    }
 }

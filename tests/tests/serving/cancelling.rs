@@ -5,7 +5,7 @@ use std::{io::Write, process::Stdio};
 use cypherflow_tests::{Finished, Running, Signal};
 use serde_json::json;
 
-use crate::{AT_THE_GATE, GATED, count_nodes, probe, statuses, wait_for_status};
+use crate::{GATED, count_nodes, probe, run_gated, statuses, wait_for_status};
 
 const ENDLESS: &str = "UNWIND range(1, 1000000) AS a UNWIND range(1, 1000000) AS b RETURN a, b";
 
@@ -24,9 +24,7 @@ fn ctrl_c_cancels_a_submission_whose_events_arrive_as_they_happen() {
 fn a_killed_command_takes_its_submission_with_it() {
     let probe = probe();
     let server = probe.serve(&[]);
-    let client = Running::start(probe.command(&["run", GATED]));
-    server.process.wait_for(AT_THE_GATE);
-    drop(client);
+    drop(run_gated(&probe, &server));
     wait_for_status(&probe, "Cancelled");
 }
 

@@ -10,7 +10,7 @@ mod stopping;
 
 use std::fs;
 
-use cypherflow_tests::{Sandbox, Served, wait_until};
+use cypherflow_tests::{Running, Sandbox, Served, wait_until};
 use serde_json::{Value, json};
 
 /// Squares 7, then waits for the file `open`.
@@ -42,6 +42,13 @@ fn accept_gated(server: &Served) -> String {
     assert_eq!(status, 202, "{accepted}");
     server.process.wait_for(AT_THE_GATE);
     format!("/v1/submissions/{}", accepted["id"].as_str().unwrap())
+}
+
+/// The command `run` with [`GATED`], once that is at the gate.
+fn run_gated(sandbox: &Sandbox, server: &Served) -> Running {
+    let client = Running::start(sandbox.command(&["run", GATED, "--format", "json"]));
+    server.process.wait_for(AT_THE_GATE);
+    client
 }
 
 #[track_caller]

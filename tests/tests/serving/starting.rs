@@ -71,3 +71,14 @@ fn limits_are_flags() {
         .assert_refused(2, "--max-import");
     assert_eq!(count_nodes(&probe), 0);
 }
+
+#[test]
+fn a_busy_server_refuses_a_command_until_it_has_room() {
+    let probe = probe();
+    let server = probe.serve(&["--max-submissions", "1"]);
+    let first = crate::run_gated(&probe, &server);
+    probe.call(&["run", crate::GATED]).assert_refused(1, "the limit of 1 running");
+    crate::write(&probe, "open", "");
+    assert_eq!(first.finish().answer().ran(), (2, 0));
+    assert_eq!(probe.run(&[crate::GATED]).ran(), (0, 2));
+}

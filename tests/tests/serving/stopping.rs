@@ -1,9 +1,9 @@
 //! What becomes of running submissions when a server is told to stop, or killed.
 
-use cypherflow_tests::{Running, Sandbox, Served, Signal, wait_until};
+use cypherflow_tests::{Sandbox, Served, Signal, wait_until};
 use serde_json::json;
 
-use crate::{AT_THE_GATE, GATED, accept_gated, probe, statuses, write};
+use crate::{GATED, accept_gated, probe, run_gated, statuses, write};
 
 const STOPPING: &str = "Stopping";
 
@@ -11,8 +11,7 @@ const STOPPING: &str = "Stopping";
 fn sigterm_drains_and_flushes() {
     let probe = probe();
     let server = probe.serve(&["--drain", "600"]);
-    let client = Running::start(probe.command(&["run", GATED, "--format", "json"]));
-    server.process.wait_for(AT_THE_GATE);
+    let client = run_gated(&probe, &server);
     server.process.signal(Signal::TERM);
     server.process.wait_for(STOPPING);
     write(&probe, "open", "");
@@ -41,6 +40,18 @@ fn ctrl_c_and_sighup_drain_too() {
         assert_eq!(server.process.finish().status, 0);
         assert_eq!(statuses(&probe), json!([["Succeeded"]]));
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn nohup_is_respected() {
+    let probe = probe();
+    let mut command = probe.shell("exec nohup probe serve \"$@\"");
+    command.arg("sh");
+    let server = Served::start(command);
+    server.process.signal(Signal::HUP);
+    write(&probe, "open", "");
+    assert_eq!(probe.run(&["--url", &server.http, GATED]).ran(), (2, 0));
 }
 
 /// The next server finishes the submission at `path`, computing only what was left.
@@ -100,8 +111,7 @@ fn an_accepted_submission_resumes_after_a_kill() {
 fn a_command_says_when_its_server_dies() {
     let probe = probe();
     let server = probe.serve(&[]);
-    let client = Running::start(probe.command(&["run", GATED]));
-    server.process.wait_for(AT_THE_GATE);
+    let client = run_gated(&probe, &server);
     server.kill();
     client.finish().assert_refused(1, "the server at http://127.0.0.1:");
 }

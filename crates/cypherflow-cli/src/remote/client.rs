@@ -138,7 +138,7 @@ impl Started<'_> {
             });
             let mut frames = BufReader::with_capacity(1 << 16, body.into_reader());
             let mut shown = Ok(());
-            loop {
+            let result = loop {
                 let frame = read_frame(&mut frames).map_err(|cause| link.lost(cause))?;
                 let latest = match frame {
                     Frame::Bytes(Stream::Errors, bytes) => {
@@ -150,14 +150,17 @@ impl Started<'_> {
                         bar.set(reading);
                         Ok(())
                     }
-                    Frame::Report(Report::Succeeded) => return Ok(shown?),
-                    Frame::Report(Report::Unsuccessful) => return Err(Error::unsuccessful(shown)),
+                    Frame::Report(Report::Succeeded) => break shown.map_err(Error::Output),
+                    Frame::Report(Report::Unsuccessful) => break Err(Error::unsuccessful(shown)),
                     Frame::Report(Report::Failed { message, is_bad_input }) => {
-                        return Err(Error::of_server(message, is_bad_input));
+                        break Err(Error::of_server(message, is_bad_input));
                     }
                 };
                 shown = if outlives_its_reader { shown.and(latest) } else { Ok(latest?) };
-            }
+            };
+            // Reading to the end leaves the connection for a shell's next statement.
+            io::copy(&mut frames, &mut io::sink()).ok();
+            result
         })
     }
 }
@@ -232,8 +235,11 @@ impl Link {
         let url = &self.url;
         let mut response = sent.map_err(|cause| {
             let cause = cause.into_io().to_string();
-            let hint =
-                if cause.contains("UnknownIssuer") { "; trust it with --tls-ca" } else { "" };
+            let hints = [
+                ("UnknownIssuer", "; trust its authority with --tls-ca"),
+                ("CaUsedAsEndEntity", "; the server's own certificate must have CA:FALSE"),
+            ];
+            let hint = hints.iter().find(|hint| cause.contains(hint.0)).map_or("", |hint| hint.1);
             Error::Other(format!("cannot reach the server at {url}: {cause}{hint}").into())
         })?;
         let status = response.status();
