@@ -94,6 +94,11 @@ impl Error {
         Self(Box::new(Details { kind, message, span, text }))
     }
 
+    /// The error of a statement that was cancelled.
+    pub fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the query was cancelled")
+    }
+
     pub(crate) fn invalid(kind: DiagnosticKind, message: impl Into<String>, span: Span) -> Self {
         Self::new(ErrorKind::Invalid(kind), message).at(span)
     }

@@ -33,7 +33,8 @@
 //! | follow or cancel it | [`Engine::submit`], [`Handle`] |
 //! | come back for it later, even after a crash | [`Engine::accept`], [`Engine::outcome`], [`Engine::resume`] |
 //! | read the answer | [`Outcome`], [`Rows`] |
-//! | query results, facts and history | [`Engine::query`], [`Query`] |
+//! | query results, facts and history | [`Engine::query`], [`Query`], [`RowStream`] |
+//! | change facts in several statements | [`Engine::begin`], [`Transaction`] |
 
 mod engine;
 mod error;
@@ -59,8 +60,9 @@ pub use cypherflow_graph::{
 };
 pub use cypherflow_query::{Category, Limits, Params, Stats};
 pub use cypherflow_store::{Counts, Key, Status, StoreError, SubmissionId, TaskState, Transitions};
-pub use engine::{Engine, EngineBuilder, GraphName, LoadLimits, Query, Totals};
+pub use engine::{Engine, EngineBuilder, GraphName, LoadLimits, Query, RowStream, Totals, Transaction};
 pub use error::Error;
+pub use experience::WriteLimits;
 pub use history::{Retention, SubmissionGraph, SubmissionNode, TaskReport};
 pub use json::parse_json;
 pub use lifecycle::Event;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use foldhash::{HashMap, quality::RandomState};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use super::sorted::SortedSet;
 use crate::{Record, Symbol, Value};
@@ -18,11 +18,17 @@ pub(crate) type Subject = (Option<Symbol>, Symbol);
 type Entries = SortedSet<u64>;
 
 #[derive(Debug, Default)]
-pub(crate) struct Indexes(RwLock<HashMap<Subject, Arc<Entries>>>);
+pub(crate) struct Indexes {
+    built: RwLock<HashMap<Subject, Arc<Entries>>>,
+    /// Held while one is built, so that it is built once and lookups in the others go on.
+    building: Mutex<()>,
+}
 
 impl Clone for Indexes {
     fn clone(&self) -> Self {
-        Self(RwLock::new(self.0.read().clone()))
+        // A graph that changes all the time would otherwise never keep an index.
+        let _building = self.building.lock();
+        Self { built: RwLock::new(self.built.read().clone()), building: Mutex::default() }
     }
 }
 
@@ -39,20 +45,24 @@ fn value_of((label, key): Subject, record: Option<&Record>) -> Option<&Value> {
 
 impl Indexes {
     pub fn subjects(&self) -> Vec<Subject> {
-        self.0.read().keys().copied().collect()
+        self.built.read().keys().copied().collect()
     }
 
     /// Builds the index on `subject` from `nodes`, unless it exists.
     pub fn build<'a>(&self, subject: Subject, nodes: impl Iterator<Item = (u32, &'a Record)>) {
-        self.0.write().entry(subject).or_insert_with(|| {
+        let is_missing = || !self.built.read().contains_key(&subject);
+        if let Some(_building) = is_missing().then(|| self.building.lock())
+            && is_missing()
+        {
             let entry = |(node, record)| Some(entry(value_of(subject, Some(record))?, node));
-            Arc::new(SortedSet::new(nodes.filter_map(entry).collect()))
-        });
+            let entries = Arc::new(SortedSet::new(nodes.filter_map(entry).collect()));
+            self.built.write().insert(subject, entries);
+        }
     }
 
     /// Visits the nodes that may have `value`, or returns false if there is no such index.
     pub fn candidates(&self, subject: Subject, value: &Value, mut visit: impl FnMut(u32)) -> bool {
-        let indexes = self.0.read();
+        let indexes = self.built.read();
         let Some(entries) = indexes.get(&subject) else { return false };
         let start = entry(value, 0);
         let same_hash = entries.iter_from(start).take_while(|entry| entry >> 32 == start >> 32);
@@ -63,12 +73,12 @@ impl Indexes {
     /// About how many nodes have `value`, if there is such an index.
     pub fn estimate(&self, subject: Subject, value: &Value) -> Option<usize> {
         let first = entry(value, 0);
-        Some(self.0.read().get(&subject)?.estimate(first, first | u64::from(u32::MAX)))
+        Some(self.built.read().get(&subject)?.estimate(first, first | u64::from(u32::MAX)))
     }
 
     #[inline]
     pub fn update(&mut self, node: u32, old: Option<&Record>, new: Option<&Record>) {
-        for (&subject, entries) in self.0.get_mut() {
+        for (&subject, entries) in self.built.get_mut() {
             let (old, new) = (value_of(subject, old), value_of(subject, new));
             if old == new {
                 continue;

@@ -145,6 +145,19 @@ impl Graph {
         snapshot.indexes.subjects().into_iter().for_each(|subject| self.build_index(subject));
     }
 
+    /// Makes this graph equal to `newer`, which differs from it by `changes`.
+    pub fn catch_up(&mut self, newer: &Graph, changes: &Changes) {
+        for &index in &changes.nodes {
+            self.put_node(index, newer.node(index).cloned());
+        }
+        for &index in &changes.rels {
+            self.put_rel(index, newer.rel(index).cloned());
+        }
+        if changes.indexes {
+            self.declared.clone_from(&newer.declared);
+        }
+    }
+
     fn relabel(&mut self, node: u32, old: Labels, new: Labels) {
         if old == new {
             return;

@@ -17,6 +17,13 @@ use crate::{
 pub(crate) const INDEX_THRESHOLD: usize = 16;
 
 impl Graph {
+    /// About how many nodes a [`seek`](GraphRead::seek) would look at, or `None` if it would have to
+    /// build an index first.
+    pub fn seek_cost(&self, label: Option<Symbol>, key: Symbol, value: &Value) -> Option<usize> {
+        let few = || Some(self.estimate_nodes(label)).filter(|&nodes| nodes < INDEX_THRESHOLD);
+        self.indexes.estimate((label, key), value).or_else(few)
+    }
+
     pub(super) fn build_index(&self, subject: Subject) {
         let with_record = |node| Some((node, self.node(node)?));
         match subject.0 {

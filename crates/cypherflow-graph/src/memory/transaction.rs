@@ -30,6 +30,19 @@ pub struct Changes {
     pub indexes: bool,
 }
 
+impl Changes {
+    /// Adds what a later transaction touched.
+    pub fn append(&mut self, later: Self) {
+        if *self == Self::default() {
+            *self = later;
+        } else {
+            self.nodes.extend(later.nodes);
+            self.rels.extend(later.rels);
+            self.indexes |= later.indexes;
+        }
+    }
+}
+
 impl Graph {
     /// Starts a transaction.
     pub fn begin(&mut self) -> Transaction<'_> {

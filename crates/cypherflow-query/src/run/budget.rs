@@ -104,9 +104,7 @@ impl Machine<'_> {
     #[inline]
     pub fn check_cancel(&self) -> Result<()> {
         match self.budget.cancel {
-            Some(flag) if flag.load(Relaxed) => {
-                Err(Error::new(ErrorKind::Cancelled, "the query was cancelled"))
-            }
+            Some(flag) if flag.load(Relaxed) => Err(Error::cancelled()),
             _ => Ok(()),
         }
     }

@@ -113,7 +113,7 @@ impl<'a> Access<'a> {
     }
 
     pub fn read_only() -> Error {
-        Error::new(ErrorKind::ReadOnly, "this graph can only be read")
+        Error::new(ErrorKind::ReadOnly, "the statement writes, but may only read here")
     }
 }
 

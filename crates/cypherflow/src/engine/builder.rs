@@ -11,7 +11,7 @@ use super::{
     writer::{Sources, Writer},
 };
 use crate::{
-    AnyTask, Error, ExpressionParser, Retention,
+    AnyTask, Error, ExpressionParser, Retention, WriteLimits,
     experience::{Facts, Kinds, Ledger},
     history::History,
     submission::CYPHER,
@@ -27,6 +27,7 @@ pub struct EngineBuilder {
     folder: Option<PathBuf>,
     retention: Retention,
     limits: Limits,
+    write_limits: WriteLimits,
 }
 
 impl EngineBuilder {
@@ -66,6 +67,12 @@ impl EngineBuilder {
         self
     }
 
+    /// Sets how long writers of facts may keep each other waiting.
+    pub fn write_limits(mut self, limits: WriteLimits) -> Self {
+        self.write_limits = limits;
+        self
+    }
+
     /// Checks the specs and reads the data folder.
     pub fn build(self) -> Result<Engine, Error> {
         for (at, name) in self.parsers.iter().map(|parser| parser.name()).enumerate() {
@@ -83,7 +90,12 @@ impl EngineBuilder {
                 results,
                 tasks.tasks.iter().map(|task| task.digest).collect(),
             )),
-            facts: Arc::new(Facts::new(facts, Arc::clone(&kinds), store.is_some())),
+            facts: Arc::new(Facts::new(
+                facts,
+                Arc::clone(&kinds),
+                store.is_some(),
+                self.write_limits,
+            )),
             history: Arc::new(History::new(self.retention)),
             counters: Arc::new(Counters::new(next_sequence, next_task_id)),
         };

@@ -2,12 +2,15 @@
 
 mod background;
 mod builder;
+mod execute;
 mod journal;
 mod load;
 mod lookup;
 mod procedures;
 mod query;
 mod shared;
+mod stream;
+mod transaction;
 mod writer;
 
 use std::{fmt, sync::Arc};
@@ -19,6 +22,8 @@ pub use load::{LoadLimits, Totals};
 pub(crate) use load::{STRIDE, Share};
 pub use query::{GraphName, Query};
 pub(crate) use shared::Shared;
+pub use stream::RowStream;
+pub use transaction::Transaction;
 
 use crate::{
     Error, ExpressionParser, Handle, Outcome, Prepared, Spec, Submission,

@@ -3,16 +3,13 @@
 use std::{
     borrow::Cow,
     ops::ControlFlow,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::AtomicBool},
 };
 
 use cypherflow_graph::{GraphRead, GraphWrite, Value};
-use cypherflow_query::{Context, Params};
+use cypherflow_query::Params;
 
-use super::{Engine, Shared};
+use super::{Engine, RowStream, Transaction, execute::Statement};
 use crate::{Error, Rows, experience::Versions};
 
 /// One of the engine's two graphs.
@@ -41,10 +38,11 @@ pub enum GraphName {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Query<'a> {
-    text: Cow<'a, str>,
-    graph: GraphName,
-    params: Params,
-    cancel: Option<Arc<AtomicBool>>,
+    pub(super) text: Cow<'a, str>,
+    pub(super) graph: GraphName,
+    pub(super) params: Params,
+    pub(super) cancel: Option<Arc<AtomicBool>>,
+    pub(super) is_read_only: bool,
 }
 
 impl<'a> Query<'a> {
@@ -55,6 +53,7 @@ impl<'a> Query<'a> {
             graph: GraphName::default(),
             params: Params::default(),
             cancel: None,
+            is_read_only: false,
         }
     }
 
@@ -74,6 +73,11 @@ impl<'a> Query<'a> {
         Self { params: params.into(), ..self }
     }
 
+    /// Refuses the statement if it writes.
+    pub fn read_only(self) -> Self {
+        Self { is_read_only: true, ..self }
+    }
+
     /// Stops the statement, and undoes its writes, soon after `flag` is set.
     pub fn cancel_on(self, flag: Arc<AtomicBool>) -> Self {
         Self { cancel: Some(flag), ..self }
@@ -86,35 +90,33 @@ impl<'a, T: Into<Cow<'a, str>>> From<T> for Query<'a> {
     }
 }
 
-/// Sets a flag when it is dropped, unless it has been emptied.
-struct CancelOnDrop(Option<Arc<AtomicBool>>);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|flag| flag.store(true, Relaxed));
-    }
-}
-
 impl Engine {
-    /// Runs plain Cypher off the async threads. Dropping the future cancels it.
+    /// Runs plain Cypher. A small read is answered in place, and anything else off the async threads.
+    /// Dropping the future cancels it.
     ///
-    /// A read sees one snapshot and holds nothing up. A write changes facts: it is atomic, and on disk
-    /// when this returns.
+    /// A read sees one snapshot, waits for no writer and holds nothing up. A write changes facts: it is
+    /// atomic, and on disk when this returns.
     pub async fn query<'a>(&self, query: impl Into<Query<'a>>) -> Result<Rows, Error> {
-        let Query { text, graph, params, cancel } = query.into();
-        let runtime = tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;
-        let mut guard = CancelOnDrop(Some(cancel.unwrap_or_default()));
-        let query =
-            Query { text: text.into_owned().into(), graph, params, cancel: guard.0.clone() };
-        let engine = self.clone();
-        let joined = runtime.spawn_blocking(move || engine.query_blocking(query)).await;
-        guard.0 = None;
-        joined.unwrap_or_else(|error| Err(Error::Internal(error.to_string())))
+        Statement::plan(self, query.into()).await?.run().await.map(Rows::from)
     }
 
-    /// [`query`](Self::query) on the calling thread, which needs no runtime and saves two hand-overs.
+    /// [`query`](Self::query), but a read finds its rows only as fast as they are taken.
+    pub async fn stream<'a>(&self, query: impl Into<Query<'a>>) -> Result<RowStream, Error> {
+        let statement = Statement::plan(self, query.into()).await?;
+        match statement.writes() {
+            true => statement.run().await.map(RowStream::from_rows),
+            false => RowStream::read(statement).await,
+        }
+    }
+
+    /// Starts a transaction of several statements. It holds nothing until it writes.
+    pub fn begin(&self) -> Transaction {
+        Transaction::new(self.clone())
+    }
+
+    /// [`query`](Self::query) on the calling thread, which needs no runtime.
     pub fn query_blocking<'a>(&self, query: impl Into<Query<'a>>) -> Result<Rows, Error> {
-        self.execute(query.into(), None)
+        Statement::plan_blocking(self, query.into())?.run_blocking(None).map(Rows::from)
     }
 
     /// [`query_blocking`](Self::query_blocking), but gives each row to `each`, with the names of the
@@ -125,7 +127,8 @@ impl Engine {
         query: impl Into<Query<'a>>,
         mut each: impl FnMut(&[String], Vec<Value>) -> ControlFlow<()>,
     ) -> Result<Rows, Error> {
-        self.execute(query.into(), Some(&mut each))
+        let statement = Statement::plan_blocking(self, query.into())?;
+        statement.run_blocking(Some(&mut |row| each(statement.columns(), row))).map(Rows::from)
     }
 
     /// A snapshot of one of the graphs, to read without Cypher.
@@ -137,58 +140,16 @@ impl Engine {
     }
 
     /// Changes facts without Cypher, under the same rules: `edit` is one transaction, undone if it
-    /// fails, and on disk when this returns. It blocks the thread, and other writes of facts. Read
-    /// through the graph that `edit` is given: a query from inside it would wait for it to end.
+    /// fails, and on disk when this returns. It blocks the thread, and other writes of facts. Only the
+    /// graph that `edit` is given has its changes: a query from inside it sees the facts as they were.
     pub fn edit_facts<T, E: From<Error>>(
         &self,
         edit: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E>,
     ) -> Result<T, E> {
-        let Shared { facts, ledger, writer, .. } = &*self.0.shared;
-        let save =
-            |facts: &_, changes| writer.as_ref().map(|writer| writer.save_facts(facts, changes));
-        let (value, saved) = facts.write(ledger.view(Versions::All), edit, save)?;
-        if let Some(saved) = saved {
-            let stopped = |_| Error::Refused("the engine has been closed".into());
-            saved.recv().map_err(stopped)?.map_err(Error::from)?;
-        }
+        let shared = &self.0.shared;
+        let mut turn = shared.facts.turn_blocking(None)?;
+        let value = turn.write(shared.ledger.view(Versions::All), edit)?;
+        shared.commit(turn)?;
         Ok(value)
     }
-
-    fn execute(&self, query: Query<'_>, each: Option<EachRow<'_>>) -> Result<Rows, Error> {
-        let (Query { text, graph, params, cancel }, shared) = (query, &*self.0.shared);
-        let _span = tracing::debug_span!("query", ?graph).entered();
-        let compile = || cypherflow_query::Query::new(&text, &shared.procedures);
-        let query = shared.queries.get_or_try_insert(&text, compile)?;
-        let context = Context { params: &params, limits: shared.limits, cancel: cancel.as_deref() };
-        if query.writes() {
-            if graph == GraphName::Submissions {
-                return Err(Error::Refused("the Submissions graph is read-only".into()));
-            }
-            let mut rows =
-                self.edit_facts(|facts| query.write(facts, &context).map_err(Error::from))?;
-            if let Some(each) = each {
-                let _ = rows.rows.drain(..).try_for_each(|row| each(query.columns(), row));
-            }
-            return Ok(rows.into());
-        }
-        let read = |graph: &dyn GraphRead, is_complete: &dyn Fn() -> bool| match each {
-            Some(each) => query.stream(graph, &context, |row| match is_complete() {
-                true => each(query.columns(), row),
-                false => ControlFlow::Break(()),
-            }),
-            None => query.read(graph, &context),
-        };
-        let rows = match graph {
-            GraphName::Experience => read(&shared.experience(Versions::All), &|| true),
-            GraphName::Submissions => {
-                let view = shared.submissions_view(shared.limits.memory);
-                let rows = read(&view, &|| view.check_complete().is_ok());
-                view.check_complete()?;
-                rows
-            }
-        };
-        Ok(rows?.into())
-    }
 }
-
-type EachRow<'a> = &'a mut dyn FnMut(&[String], Vec<Value>) -> ControlFlow<()>;

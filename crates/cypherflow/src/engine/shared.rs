@@ -8,7 +8,7 @@ use cypherflow_store::SubmissionId;
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
 
-use super::{load::Load, writer::Writer};
+use super::{execute::Planned, load::Load, writer::Writer};
 use crate::{
     Prepared,
     experience::{Experience, Facts, Kinds, Ledger, Versions},
@@ -37,7 +37,7 @@ pub(crate) struct Shared {
     pub procedures: Procedures,
     pub limits: Limits,
     pub submissions: PlanCache<Prepared>,
-    pub queries: PlanCache,
+    pub(super) queries: PlanCache<Planned>,
 }
 
 impl Shared {

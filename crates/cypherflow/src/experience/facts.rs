@@ -1,187 +1,203 @@
-//! Facts: one statement writes them at a time, while readers go on with their snapshots.
+//! Facts: one writer at a time changes a copy of its own, while readers go on with their snapshots.
+//!
+//! A new copy shares its memory with the original, but its first write to a chunk copies that chunk.
+//! So when nobody is reading the graph that a commit replaces, it is given the same few changes and
+//! becomes the next writer's copy.
 
-use std::sync::Arc;
-
-use cypherflow_graph::{
-    Changes, Ends, Graph, GraphError, GraphRead, GraphWrite, IndexDefinition, NodeId, Properties,
-    Record, RelId, Transaction, Union,
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::SeqCst},
 };
-use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
+
+use cypherflow_graph::{Changes, Graph, GraphWrite};
 use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
 
-use super::{Kinds, ResultsView};
-use crate::{
-    Error,
-    names::{self, KEYS},
+use super::{
+    Kinds, ResultsView,
+    fact_writer::FactWriter,
+    write_lock::{WriteLimits, WriteLock},
 };
+use crate::Error;
+
+/// With more changes than this, a new copy is cheaper than making them twice.
+const FEW_CHANGES: usize = 256;
+
+/// A graph that equals the head, and that no reader has. Never kept with a data folder.
+type Spare = Option<Arc<Graph>>;
 
 pub(crate) struct Facts {
-    /// With every statement so far.
-    head: Mutex<Arc<Graph>>,
-    /// With a data folder, what is on disk. Readers see this, so they never see what may be undone.
-    saved: Option<Mutex<Arc<Graph>>>,
+    /// Held for moments only.
+    state: Mutex<State>,
+    lock: WriteLock<Spare>,
+    /// Whether a label may have lost its last fact. Only the holder of the lock can tell.
+    has_loose_labels: AtomicBool,
     kinds: Arc<Kinds>,
+    pub limits: WriteLimits,
+}
+
+struct State {
+    /// With every commit so far.
+    head: Arc<Graph>,
+    /// With a data folder, what is on disk. Readers see this, so they never see what may be undone.
+    saved: Option<Arc<Graph>>,
+    /// How often commits have been undone.
+    rollbacks: u64,
 }
 
 impl Facts {
-    pub fn new(graph: Graph, kinds: Arc<Kinds>, durable: bool) -> Self {
-        let graph = Arc::new(graph);
-        Self {
-            saved: durable.then(|| Mutex::new(Arc::clone(&graph))),
-            head: Mutex::new(graph),
-            kinds,
-        }
+    pub fn new(graph: Graph, kinds: Arc<Kinds>, durable: bool, limits: WriteLimits) -> Self {
+        let head = Arc::new(graph);
+        let state = State { saved: durable.then(|| Arc::clone(&head)), head, rollbacks: 0 }.into();
+        Self { state, lock: WriteLock::default(), has_loose_labels: false.into(), kinds, limits }
     }
 
     pub fn snapshot(&self) -> Arc<Graph> {
-        Arc::clone(&self.saved.as_ref().unwrap_or(&self.head).lock())
+        let state = self.state.lock();
+        Arc::clone(state.saved.as_ref().unwrap_or(&state.head))
     }
 
-    /// Runs `statement` as one transaction. If it succeeds, `save` gets the new facts before any
-    /// later statement starts.
-    pub fn write<T, S, E: From<Error>>(
-        &self,
-        results: ResultsView,
-        statement: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E>,
-        save: impl FnOnce(&Arc<Graph>, Changes) -> S,
-    ) -> Result<(T, S), E> {
-        let mut head = self.head.lock();
-        let (committed, labels_changed) = {
-            let transaction = Arc::make_mut(&mut head).begin();
-            let mut writer =
-                FactWriter { transaction, results, kinds: &self.kinds, labels_changed: false };
-            let written = statement(&mut writer);
-            let commit = |value| Ok((value, writer.transaction.commit().map_err(Error::from)?));
-            (written.and_then(commit), writer.labels_changed)
-        };
-        if labels_changed {
-            self.release_labels(&head);
-        }
-        committed.map(|(value, changes)| (value, save(&head, changes)))
+    /// Waits until no one else writes.
+    pub async fn turn(self: &Arc<Self>, cancel: Option<&AtomicBool>) -> Result<Turn, Error> {
+        Ok(Turn::new(self, self.lock.lock(self.limits.wait, cancel).await?))
+    }
+
+    pub fn turn_blocking(self: &Arc<Self>, cancel: Option<&AtomicBool>) -> Result<Turn, Error> {
+        Ok(Turn::new(self, self.lock.lock_blocking(self.limits.wait, cancel)?))
+    }
+
+    /// Whether a writer is waiting for its turn.
+    pub fn is_wanted(&self) -> bool {
+        self.lock.is_wanted()
     }
 
     /// Shows readers facts that have reached the disk.
     pub fn publish(&self, graph: Arc<Graph>) {
-        let Some(saved) = &self.saved else { return };
         let before = self.snapshot();
         graph.adopt_indexes(&before);
-        *saved.lock() = graph;
-        // A statement that is running frees labels itself, or leaves it to the next commit.
-        if let Some(head) = self.head.try_lock() {
-            head.adopt_indexes(&before);
-            self.release_labels(&head);
-        }
+        self.state.lock().saved = Some(graph);
+        self.release_labels_soon();
     }
 
-    /// Undoes every statement that is not on disk. `discard` runs before a new one can start.
+    /// Undoes every commit that is not on disk, and dooms a turn that is under way. `discard` runs
+    /// before there can be a new commit.
     pub fn roll_back<T>(&self, discard: impl FnOnce() -> T) -> T {
-        let mut head = self.head.lock();
-        *head = self.saved.as_ref().map_or_else(|| Arc::clone(&head), |saved| saved.lock().clone());
-        self.release_labels(&head);
-        discard()
+        let saved = self.snapshot();
+        let mut state = self.state.lock();
+        let _undone = std::mem::replace(&mut state.head, saved);
+        state.rollbacks += 1;
+        let discarded = discard();
+        drop(state);
+        self.release_labels_soon();
+        discarded
     }
 
-    fn release_labels(&self, head: &Graph) {
-        let saved = self.saved.as_ref().map(|saved| saved.lock().clone());
-        self.kinds.release_facts(&[head, saved.as_deref().unwrap_or(head)]);
+    fn release_labels_soon(&self) {
+        self.has_loose_labels.store(true, SeqCst);
+        if let Some(_guard) = self.lock.try_lock() {
+            self.release_labels();
+        }
+    }
+
+    fn release_labels(&self) {
+        self.has_loose_labels.store(false, SeqCst);
+        let head = Arc::clone(&self.state.lock().head);
+        self.kinds.release_facts(&[&head, &self.snapshot()]);
     }
 }
 
-/// Experience, with its facts open to change.
-struct FactWriter<'a> {
-    transaction: Transaction<'a>,
-    results: ResultsView,
-    kinds: &'a Kinds,
-    /// Whether a label may have been claimed, or lost its last fact.
+/// The right to write facts, and what has been written with it. Dropping it undoes that.
+pub(crate) struct Turn {
+    facts: Arc<Facts>,
+    /// During the turn it holds the writer's copy.
+    spare: OwnedMutexGuard<Spare>,
+    changes: Changes,
     labels_changed: bool,
+    rollbacks: u64,
+    is_durable: bool,
 }
 
-impl Union for FactWriter<'_> {
-    #[inline]
-    fn part(&self, space: u32) -> Option<&dyn GraphRead> {
-        match space {
-            FACTS_SPACE => Some(self.transaction.graph()),
-            RESULTS_SPACE => Some(&self.results),
-            _ => None,
+impl Turn {
+    fn new(facts: &Arc<Facts>, mut spare: OwnedMutexGuard<Spare>) -> Self {
+        let state = facts.state.lock();
+        spare.get_or_insert_with(|| Arc::clone(&state.head));
+        Self {
+            facts: Arc::clone(facts),
+            spare,
+            changes: Changes::default(),
+            labels_changed: false,
+            rollbacks: state.rollbacks,
+            is_durable: state.saved.is_some(),
         }
     }
 
-    fn spaces(&self) -> impl Iterator<Item = u32> {
-        [FACTS_SPACE, RESULTS_SPACE].into_iter()
-    }
-}
-
-fn check_is_fact(space: u32) -> Result<(), GraphError> {
-    match space {
-        FACTS_SPACE => Ok(()),
-        _ => Err(GraphError::Refused(
-            "results cannot be changed, deleted or linked to: only the engine writes them".into(),
-        )),
-    }
-}
-
-fn check_properties(properties: &Properties) -> Result<(), GraphError> {
-    let keys = &*KEYS;
-    names::check_unowned(properties, |key| keys.owns(key)).map_err(GraphError::Refused)
-}
-
-impl FactWriter<'_> {
-    fn admit(&mut self, record: &Record) -> Result<(), GraphError> {
-        check_properties(&record.properties)?;
-        let claimed = self.kinds.claim_for_facts(record.labels);
-        self.labels_changed |= claimed != Ok(false);
-        claimed.map(drop)
-    }
-}
-
-impl GraphWrite for FactWriter<'_> {
-    fn create_node(&mut self, record: Record) -> Result<NodeId, GraphError> {
-        self.admit(&record)?;
-        self.transaction.create_node(record)
+    /// The facts with this turn's changes.
+    pub fn snapshot(&self) -> Option<Arc<Graph>> {
+        self.spare.clone()
     }
 
-    fn create_rel(&mut self, ends: Ends, properties: Properties) -> Result<RelId, GraphError> {
-        check_is_fact(ends.from.space()).and(check_is_fact(ends.to.space()))?;
-        check_properties(&properties)?;
-        self.transaction.create_rel(ends, properties)
+    /// Runs `statement`, and undoes it if it fails or breaks a constraint.
+    pub fn write<T, E: From<Error>>(
+        &mut self,
+        results: ResultsView,
+        statement: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let graph = self.spare.as_mut().expect("a turn has a graph until it ends");
+        let mut writer = FactWriter {
+            transaction: Arc::make_mut(graph).begin(),
+            results,
+            kinds: &self.facts.kinds,
+            labels_changed: &mut self.labels_changed,
+        };
+        let value = statement(&mut writer)?;
+        self.changes.append(writer.transaction.commit().map_err(Error::from)?);
+        Ok(value)
     }
 
-    fn update_node(&mut self, node: NodeId, record: Record) -> Result<(), GraphError> {
-        check_is_fact(node.space())?;
-        self.admit(&record)?;
-        self.labels_changed |= self.record(node).is_some_and(|old| old.labels != record.labels);
-        self.transaction.update_node(node, record)
-    }
+    /// Makes the changes the head. With a data folder, `save` gets them before any later commit.
+    pub fn commit<S>(
+        mut self,
+        save: impl FnOnce(&Arc<Graph>, Changes) -> Option<S>,
+    ) -> Result<Option<S>, Error> {
+        let graph = self.spare.take().expect("a turn has a graph until it ends");
+        let changes = std::mem::take(&mut self.changes);
+        graph.adopt_indexes(&self.facts.snapshot());
 
-    fn update_rel(&mut self, rel: RelId, properties: Properties) -> Result<(), GraphError> {
-        check_is_fact(rel.space())?;
-        check_properties(&properties)?;
-        self.transaction.update_rel(rel, properties)
-    }
-
-    fn delete_node(&mut self, node: NodeId) -> Result<bool, GraphError> {
-        check_is_fact(node.space())?;
-        self.labels_changed = true;
-        self.transaction.delete_node(node)
-    }
-
-    fn delete_rel(&mut self, rel: RelId) -> Result<bool, GraphError> {
-        check_is_fact(rel.space())?;
-        self.transaction.delete_rel(rel)
-    }
-
-    fn set_indexes(&mut self, indexes: Vec<IndexDefinition>) -> Result<(), GraphError> {
-        let on_results =
-            |index: &&IndexDefinition| index.unique && self.kinds.is_of_results(index.label);
-        if let Some(index) = indexes.iter().find(on_results) {
-            let message =
-                format!("constraints cover facts only, and :{} is a label of results", index.label);
-            return Err(GraphError::Refused(message));
+        let mut state = self.facts.state.lock();
+        if state.rollbacks != self.rollbacks {
+            let why = "an earlier write that this one built on could not be saved; try again";
+            return Err(Error::Contended(why.into()));
         }
-        self.transaction.set_indexes(indexes)
+        let mut old = std::mem::replace(&mut state.head, Arc::clone(&graph));
+        if self.is_durable {
+            let saving = save(&graph, changes);
+            drop(state);
+            return Ok(saving);
+        }
+        drop(state);
+        if let Some(unread) = Arc::get_mut(&mut old).filter(|_| are_few(&changes)) {
+            unread.catch_up(&graph, &changes);
+            *self.spare = Some(old);
+        }
+        Ok(None)
     }
+}
 
-    fn merge_scope(&self) -> &dyn GraphRead {
-        self
+impl Drop for Turn {
+    fn drop(&mut self) {
+        if self.is_durable || self.changes != Changes::default() {
+            let undone = self.spare.take();
+            if !are_few(&self.changes) {
+                // This may be an async thread, and giving so much memory back takes a while.
+                rayon::spawn(|| drop(undone));
+            }
+        }
+        if self.labels_changed || self.facts.has_loose_labels.load(SeqCst) {
+            self.facts.release_labels();
+        }
     }
+}
+
+fn are_few(changes: &Changes) -> bool {
+    changes.nodes.len() + changes.rels.len() <= FEW_CHANGES
 }

@@ -1,6 +1,6 @@
 //! The cache: every result, found by key or by content.
 
-use std::{cell::OnceCell, hash::BuildHasher, sync::Arc};
+use std::{cell::OnceCell, hash::BuildHasher, sync::Arc, time::Duration};
 
 use cypherflow_graph::{Labels, Properties, Record, Rel, Value};
 use cypherflow_store::{Derivation, Key, Recipe, Results};
@@ -172,6 +172,15 @@ impl Ledger {
             Arc::make_mut(&mut state.data).link();
         }
         ResultsView::new(Arc::clone(&state.data), versions)
+    }
+
+    /// [`view`](Self::view), unless that would take more than a moment.
+    pub fn quick_view(&self, versions: Versions) -> Option<ResultsView> {
+        let mut state = self.state.try_lock_for(Duration::from_micros(50))?;
+        if !state.data.is_linked() {
+            Arc::get_mut(&mut state.data).filter(|data| data.backlog() <= 256)?.link();
+        }
+        Some(ResultsView::new(Arc::clone(&state.data), versions))
     }
 }
 

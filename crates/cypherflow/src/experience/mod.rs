@@ -1,19 +1,24 @@
 //! The Experience graph: results, which only the engine writes, and facts, which only users write.
 
+mod fact_writer;
 mod facts;
+mod glance;
 mod kinds;
 mod ledger;
 mod results;
 mod table;
+mod write_lock;
 
 use std::sync::Arc;
 
 use cypherflow_graph::{Graph, GraphRead, Union};
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
-pub(crate) use facts::Facts;
+pub(crate) use facts::{Facts, Turn};
+pub(crate) use glance::Glance;
 pub(crate) use kinds::{Claims, Kinds};
 pub(crate) use ledger::{BATCH, Computation, Ledger, Listed, Recorder, snapshot_of};
 pub(crate) use results::{Linked, ResultsView, Versions};
+pub use write_lock::WriteLimits;
 
 /// A snapshot of Experience.
 pub(crate) struct Experience {

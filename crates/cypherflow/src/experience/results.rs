@@ -61,6 +61,14 @@ impl Linked {
         self.linked_derivations == self.results.derivations.len() && self.results.graph.is_linked()
     }
 
+    /// About how many steps [`link`](Self::link) would take.
+    pub fn backlog(&self) -> usize {
+        let Results { graph, derivations, given_again, .. } = &self.results;
+        (derivations.len() - self.linked_derivations)
+            + (graph.graph().rel_slots() as usize - self.origins.len())
+            + (given_again.len() - self.linked_givens)
+    }
+
     pub fn link(&mut self) {
         self.results.graph.link();
         let results = &self.results;
@@ -114,7 +122,7 @@ impl ResultsView {
     }
 
     #[inline]
-    fn inner(&self) -> &Graph {
+    pub(super) fn inner(&self) -> &Graph {
         self.data.results.graph.graph()
     }
 

@@ -14,5 +14,7 @@ mod scale;
 mod scheduling;
 mod sharing;
 mod specs;
+mod streams;
 mod submitting;
 mod support;
+mod transactions;

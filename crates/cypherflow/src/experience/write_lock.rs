@@ -1,0 +1,132 @@
+//! The lock that writers of facts queue for, in order, from threads and futures alike.
+
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+    task::{Context, Poll, Wake, Waker},
+    thread::{self, Thread},
+    time::{Duration, Instant},
+};
+
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use crate::Error;
+
+/// How often a waiter looks at the clock and at its cancel flag.
+const CHECK_INTERVAL: Duration = Duration::from_millis(50);
+
+/// How long writers of facts may keep each other waiting. Past either limit, the error is
+/// [`Error::Contended`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WriteLimits {
+    /// How long a statement waits for its turn. The default is 30 seconds.
+    pub wait: Duration,
+    /// How long a [`Transaction`](crate::Transaction) that has written may be idle, before it is rolled
+    /// back for a writer that waits. The default is 10 seconds.
+    pub idle: Duration,
+}
+
+impl Default for WriteLimits {
+    fn default() -> Self {
+        Self { wait: Duration::from_secs(30), idle: Duration::from_secs(10) }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct WriteLock<T> {
+    mutex: Arc<Mutex<T>>,
+    waiters: AtomicUsize,
+}
+
+impl<T> WriteLock<T> {
+    pub fn try_lock(&self) -> Option<OwnedMutexGuard<T>> {
+        Arc::clone(&self.mutex).try_lock_owned().ok()
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.waiters.load(Relaxed) > 0
+    }
+
+    pub async fn lock(
+        &self,
+        limit: Duration,
+        cancel: Option<&AtomicBool>,
+    ) -> Result<OwnedMutexGuard<T>, Error> {
+        if let Some(guard) = self.try_lock() {
+            return Ok(guard);
+        }
+        let waiter = Waiter::new(&self.waiters, limit, cancel);
+        let mut lock = pin!(Arc::clone(&self.mutex).lock_owned());
+        loop {
+            match tokio::time::timeout(CHECK_INTERVAL, &mut lock).await {
+                Ok(guard) => return Ok(guard),
+                Err(_) => waiter.check()?,
+            }
+        }
+    }
+
+    pub fn lock_blocking(
+        &self,
+        limit: Duration,
+        cancel: Option<&AtomicBool>,
+    ) -> Result<OwnedMutexGuard<T>, Error> {
+        if let Some(guard) = self.try_lock() {
+            return Ok(guard);
+        }
+        let waiter = Waiter::new(&self.waiters, limit, cancel);
+        // On a thread of a runtime, a task that has used up its budget would never get the lock.
+        let mut lock = pin!(tokio::task::coop::unconstrained(Arc::clone(&self.mutex).lock_owned()));
+        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        loop {
+            if let Poll::Ready(guard) = lock.as_mut().poll(&mut Context::from_waker(&waker)) {
+                return Ok(guard);
+            }
+            waiter.check()?;
+            thread::park_timeout(CHECK_INTERVAL);
+        }
+    }
+}
+
+struct Waiter<'a> {
+    count: &'a AtomicUsize,
+    since: Instant,
+    limit: Duration,
+    cancel: Option<&'a AtomicBool>,
+}
+
+impl<'a> Waiter<'a> {
+    fn new(count: &'a AtomicUsize, limit: Duration, cancel: Option<&'a AtomicBool>) -> Self {
+        count.fetch_add(1, Relaxed);
+        Self { count, since: Instant::now(), limit, cancel }
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        if self.cancel.is_some_and(|flag| flag.load(Relaxed)) {
+            return Err(cypherflow_query::Error::cancelled().into());
+        }
+        if self.since.elapsed() > self.limit {
+            let limit = self.limit;
+            return Err(Error::Contended(format!(
+                "other writers have held the facts for the {limit:?} that a write may wait; try again"
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Waiter<'_> {
+    fn drop(&mut self) {
+        self.count.fetch_sub(1, Relaxed);
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
