@@ -60,7 +60,9 @@ pub use cypherflow_graph::{
 };
 pub use cypherflow_query::{Category, Limits, Params, Stats};
 pub use cypherflow_store::{Counts, Key, Status, StoreError, SubmissionId, TaskState, Transitions};
-pub use engine::{Engine, EngineBuilder, GraphName, LoadLimits, Query, RowStream, Totals, Transaction};
+pub use engine::{
+    Engine, EngineBuilder, GraphName, LoadLimits, Query, RowStream, Totals, Transaction,
+};
 pub use error::Error;
 pub use experience::WriteLimits;
 pub use history::{Retention, SubmissionGraph, SubmissionNode, TaskReport};
