@@ -1,0 +1,46 @@
+"""Tokens, TLS and routing."""
+
+import pytest
+import trustme
+from neo4j import TrustCustomCAs, bearer_auth
+from neo4j.exceptions import AuthError, DriverError
+
+TOKEN = "a-token-for-this-test"
+
+
+def test_routing_leads_back_to_the_server(server):
+    with server.driver("neo4j") as driver:
+        assert "Cypherflow" in driver.get_server_info().agent
+        for database in (None, "experience", "submissions"):
+            for routing in "rw":
+                result = driver.execute_query("RETURN 1", database_=database, routing_=routing)
+                assert result.records[0][0] == 1
+                assert result.summary.database == (database or "calculator")
+
+
+def test_the_token_guards_bolt(serve):
+    with serve(CYPHERFLOW_TOKEN=TOKEN) as server:
+        for auth in (None, ("neo4j", "guess"), (TOKEN, "")):
+            with server.driver(auth=auth) as driver, pytest.raises(AuthError):
+                driver.verify_connectivity()
+        with server.driver(auth=("anyone", TOKEN)) as driver:
+            assert driver.execute_query("RETURN 1").records[0][0] == 1
+            # These log in again on the open connection.
+            assert driver.verify_authentication(bearer_auth(TOKEN))
+            assert not driver.verify_authentication(bearer_auth("guess"))
+
+
+def test_tls(serve, tmp_path):
+    authority = trustme.CA()
+    issued = authority.issue_cert("127.0.0.1")
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    issued.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
+    issued.private_key_pem.write_to_path(tmp_path / "key.pem")
+    trust = TrustCustomCAs(str(tmp_path / "ca.pem"))
+    with serve("--tls-cert", "cert.pem", "--tls-key", "key.pem") as server:
+        for scheme in ("bolt", "neo4j"):
+            with server.driver(scheme, encrypted=True, trusted_certificates=trust) as driver:
+                large = "x" * 500_000
+                assert driver.execute_query("RETURN $it", it=large).records[0][0] == large
+        with server.driver() as driver, pytest.raises(DriverError):
+            driver.verify_connectivity()
