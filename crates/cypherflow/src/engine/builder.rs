@@ -121,6 +121,7 @@ impl EngineBuilder {
             limits: self.limits,
             submissions: Default::default(),
             queries: Default::default(),
+            streams: Default::default(),
         });
         Ok(Engine(Arc::new(Owner { shared, parsers: self.parsers })))
     }

@@ -66,7 +66,7 @@ impl<'a> Visitor<'a> for LongSteps {
 
 /// A planned statement, with all that it needs to run on any thread.
 pub(super) struct Statement {
-    shared: Arc<Shared>,
+    pub shared: Arc<Shared>,
     planned: Planned,
     graph: GraphName,
     params: Params,

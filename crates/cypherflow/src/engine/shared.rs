@@ -38,6 +38,8 @@ pub(crate) struct Shared {
     pub limits: Limits,
     pub submissions: PlanCache<Prepared>,
     pub(super) queries: PlanCache<Planned>,
+    /// How many streams have a thread.
+    pub(super) streams: AtomicU64,
 }
 
 impl Shared {

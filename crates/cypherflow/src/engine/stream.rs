@@ -5,7 +5,7 @@ use std::{
     fmt,
     ops::ControlFlow,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering::Relaxed},
     thread,
 };
 
@@ -13,11 +13,16 @@ use cypherflow_graph::Value;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 
-use super::execute::{CancelOnDrop, Statement};
+use super::{
+    Shared,
+    execute::{CancelOnDrop, Statement},
+};
 use crate::{Error, Rows};
 
 /// About how many bytes of rows a query may get ahead of its reader.
 const AHEAD: usize = 256 << 10;
+/// How many streams may have a thread at once.
+const MAX_THREADS: u64 = 1024;
 
 /// The rows of [`Engine::stream`](crate::Engine::stream). Dropping it stops the query.
 ///
@@ -61,6 +66,7 @@ impl RowStream {
         if let Some(rows) = statement.glance().await {
             return Ok(Self::from_rows(rows));
         }
+        let place = Place::take(&statement.shared)?;
         let pipe = Arc::<Pipe>::default();
         let stream = Self {
             ready: VecDeque::new(),
@@ -70,9 +76,13 @@ impl RowStream {
         };
         // Not a thread of the runtime's pool, which slow readers could use up.
         let thread = thread::Builder::new().name("cypherflow-stream".into());
-        match thread.spawn(move || pipe.fill(&statement)) {
+        let fill = move || {
+            pipe.fill(&statement);
+            drop(place);
+        };
+        match thread.spawn(fill) {
             Ok(_) => Ok(stream),
-            Err(error) => Err(Error::Internal(format!("cannot start a thread: {error}"))),
+            Err(error) => Err(Error::Busy(format!("it cannot start a thread: {error}"))),
         }
     }
 
@@ -124,6 +134,25 @@ impl Drop for RowStream {
 impl fmt::Debug for RowStream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("RowStream").field(&self.summary.columns()).finish()
+    }
+}
+
+/// Counts a stream's thread until it is dropped.
+struct Place(Arc<Shared>);
+
+impl Place {
+    fn take(shared: &Arc<Shared>) -> Result<Self, Error> {
+        let place = Self(Arc::clone(shared));
+        match shared.streams.fetch_add(1, Relaxed) {
+            ..MAX_THREADS => Ok(place),
+            _ => Err(Error::Busy(format!("{MAX_THREADS} results are being streamed"))),
+        }
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.streams.fetch_sub(1, Relaxed);
     }
 }
 

@@ -75,3 +75,25 @@ async fn a_stream_keeps_its_snapshot_while_its_transaction_goes_on() {
     }
     assert_eq!((count, rows.is_finished()), (20000, true));
 }
+
+#[tokio::test]
+async fn unread_streams_are_limited_and_dropping_them_makes_room() {
+    let engine = engine([]);
+    let megabyte = Value::from("x".repeat(1 << 20));
+    let open = || {
+        let text = "UNWIND range(1, 10) AS i WITH i WHERE 'a' =~ 'a' RETURN $it";
+        engine.stream(cypherflow::Query::new(text).param("it", megabyte.clone()))
+    };
+    let mut streams = Vec::new();
+    for _ in 0..1024 {
+        streams.push(open().await.unwrap());
+    }
+    assert!(matches!(open().await, Err(Error::Busy(_))));
+    drop(streams);
+    soon(async {
+        while open().await.is_err() {
+            tokio::task::yield_now().await;
+        }
+    })
+    .await;
+}
