@@ -49,7 +49,13 @@ impl Facts {
     pub fn new(graph: Graph, kinds: Arc<Kinds>, durable: bool, limits: WriteLimits) -> Self {
         let head = Arc::new(graph);
         let state = State { saved: durable.then(|| Arc::clone(&head)), head, rollbacks: 0 }.into();
-        Self { state, lock: WriteLock::default(), has_loose_labels: false.into(), kinds, limits }
+        Self {
+            state,
+            lock: WriteLock::new(limits.wait),
+            has_loose_labels: false.into(),
+            kinds,
+            limits,
+        }
     }
 
     pub fn snapshot(&self) -> Arc<Graph> {
@@ -59,11 +65,11 @@ impl Facts {
 
     /// Waits until no one else writes.
     pub async fn turn(self: &Arc<Self>, cancel: Option<&AtomicBool>) -> Result<Turn, Error> {
-        Ok(Turn::new(self, self.lock.lock(self.limits.wait, cancel).await?))
+        Ok(Turn::new(self, self.lock.lock(cancel).await?))
     }
 
     pub fn turn_blocking(self: &Arc<Self>, cancel: Option<&AtomicBool>) -> Result<Turn, Error> {
-        Ok(Turn::new(self, self.lock.lock_blocking(self.limits.wait, cancel)?))
+        Ok(Turn::new(self, self.lock.lock_blocking(cancel)?))
     }
 
     /// Whether a writer is waiting for its turn.

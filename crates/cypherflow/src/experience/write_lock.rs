@@ -35,13 +35,17 @@ impl Default for WriteLimits {
     }
 }
 
-#[derive(Default)]
 pub(super) struct WriteLock<T> {
     mutex: Arc<Mutex<T>>,
     waiters: AtomicUsize,
+    longest_wait: Duration,
 }
 
-impl<T> WriteLock<T> {
+impl<T: Default> WriteLock<T> {
+    pub fn new(longest_wait: Duration) -> Self {
+        Self { mutex: Arc::default(), waiters: 0.into(), longest_wait }
+    }
+
     pub fn try_lock(&self) -> Option<OwnedMutexGuard<T>> {
         Arc::clone(&self.mutex).try_lock_owned().ok()
     }
@@ -50,15 +54,11 @@ impl<T> WriteLock<T> {
         self.waiters.load(Relaxed) > 0
     }
 
-    pub async fn lock(
-        &self,
-        limit: Duration,
-        cancel: Option<&AtomicBool>,
-    ) -> Result<OwnedMutexGuard<T>, Error> {
+    pub async fn lock(&self, cancel: Option<&AtomicBool>) -> Result<OwnedMutexGuard<T>, Error> {
         if let Some(guard) = self.try_lock() {
             return Ok(guard);
         }
-        let waiter = Waiter::new(&self.waiters, limit, cancel);
+        let waiter = self.join_queue(cancel);
         let mut lock = pin!(Arc::clone(&self.mutex).lock_owned());
         loop {
             match tokio::time::timeout(CHECK_INTERVAL, &mut lock).await {
@@ -68,15 +68,11 @@ impl<T> WriteLock<T> {
         }
     }
 
-    pub fn lock_blocking(
-        &self,
-        limit: Duration,
-        cancel: Option<&AtomicBool>,
-    ) -> Result<OwnedMutexGuard<T>, Error> {
+    pub fn lock_blocking(&self, cancel: Option<&AtomicBool>) -> Result<OwnedMutexGuard<T>, Error> {
         if let Some(guard) = self.try_lock() {
             return Ok(guard);
         }
-        let waiter = Waiter::new(&self.waiters, limit, cancel);
+        let waiter = self.join_queue(cancel);
         // On a thread of a runtime, a task that has used up its budget would never get the lock.
         let mut lock = pin!(tokio::task::coop::unconstrained(Arc::clone(&self.mutex).lock_owned()));
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
@@ -88,6 +84,11 @@ impl<T> WriteLock<T> {
             thread::park_timeout(CHECK_INTERVAL);
         }
     }
+
+    fn join_queue<'a>(&'a self, cancel: Option<&'a AtomicBool>) -> Waiter<'a> {
+        self.waiters.fetch_add(1, Relaxed);
+        Waiter { count: &self.waiters, since: Instant::now(), limit: self.longest_wait, cancel }
+    }
 }
 
 struct Waiter<'a> {
@@ -97,12 +98,7 @@ struct Waiter<'a> {
     cancel: Option<&'a AtomicBool>,
 }
 
-impl<'a> Waiter<'a> {
-    fn new(count: &'a AtomicUsize, limit: Duration, cancel: Option<&'a AtomicBool>) -> Self {
-        count.fetch_add(1, Relaxed);
-        Self { count, since: Instant::now(), limit, cancel }
-    }
-
+impl Waiter<'_> {
     fn check(&self) -> Result<(), Error> {
         if self.cancel.is_some_and(|flag| flag.load(Relaxed)) {
             return Err(cypherflow_query::Error::cancelled().into());
