@@ -10,6 +10,8 @@ import { after, before } from "node:test";
 import { chromium } from "playwright-core";
 
 const TARGET = process.env.CARGO_TARGET_DIR ?? path.join(import.meta.dirname, "../../target");
+/** Generous, since it only matters when a test fails. */
+export const TIMEOUT = Number(process.env.BROWSER_TIMEOUT ?? 90_000);
 const OFFLINE = [
   "--disable-gpu",
   "--disable-quic",
@@ -101,7 +103,7 @@ export function browse(program) {
       ...options,
     });
     contexts.push(context);
-    context.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT ?? 90_000));
+    context.setDefaultTimeout(TIMEOUT);
     context.on("request", (request) => {
       if (new URL(request.url()).origin !== server.url) faults.push(`request to ${request.url()}`);
     });

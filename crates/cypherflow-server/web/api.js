@@ -31,6 +31,9 @@
  * @typedef {{taskId: number, task: string, node: number, state: string, reason: string | null}} Transition
  */
 
+/** The server is away or busy, so the same request may succeed later. */
+export class Unavailable extends Error {}
+
 /**
  * Calls a route: a POST if there is a body. It rejects with the server's message.
  * @param {string} path
@@ -43,11 +46,12 @@ export async function request(path, { search = {}, body, signal } = {}) {
   const headers = { "content-type": "application/json" };
   const post = body && { method: "POST", headers, body: JSON.stringify(body) };
   const response = await fetch(url, { signal, ...post }).catch((cause) => {
-    throw signal?.aborted ? cause : new Error("The server cannot be reached.", { cause });
+    throw signal?.aborted ? cause : new Unavailable("The server cannot be reached.", { cause });
   });
   if (response.ok) return response.json();
   const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.error ?? `The server answered ${response.status}.`);
+  const Kind = [429, 502, 503, 504].includes(response.status) ? Unavailable : Error;
+  throw new Kind(problem.error ?? `The server answered ${response.status}.`);
 }
 
 /**

@@ -21,6 +21,7 @@ const PATHS = {
   NotEligible: BARRED,
   Given: "M8 2.5L13.5 8L8 13.5L2.5 8z",
   Running: SPINNER,
+  Replaying: PLAY,
   Succeeded: CHECK,
   Failed: CROSS,
   Cancelled: BARRED,

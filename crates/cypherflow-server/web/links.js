@@ -4,6 +4,9 @@ import { searchOf } from "./api.js";
 
 /** @import { NodeRecord } from "./values.js" */
 
+/** The Submissions graph lists these on its nodes, but they are no part of a result. */
+const ENGINES_OWN = ["graphId", "taskId", "derivation"];
+
 /**
  * The address of a view, such as `link("query", {q: "RETURN 1"})`.
  * @param {string} path
@@ -20,5 +23,8 @@ export function link(path, fields = {}) {
  * @param {NodeRecord} node
  */
 export function provenanceOf({ labels, properties }) {
-  return link("provenance", { of: JSON.stringify({ labels, properties }) });
+  const own = Object.entries(properties).filter(([key]) => !ENGINES_OWN.includes(key));
+  return link("provenance", {
+    of: JSON.stringify({ labels, properties: Object.fromEntries(own) }),
+  });
 }

@@ -29,7 +29,7 @@ async function route() {
   const previous = document.querySelector("main");
   const hadFocus = previous?.contains(document.activeElement);
   keepingFocus(() => previous?.replaceWith(main));
-  if (previous?.dataset.view !== view.name) scrollTo(0, 0);
+  scrollTo(0, 0);
   if (hadFocus && !main.contains(document.activeElement)) main.focus({ preventScroll: true });
 }
 

@@ -49,6 +49,7 @@ pub(super) const ASSETS: &[(&str, &str)] = embed![
     "views/run.js",
     "views/tasks.js",
     "views/views.css",
+    "waiting.js",
 ];
 
 #[cfg(test)]

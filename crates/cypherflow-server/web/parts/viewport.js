@@ -50,9 +50,9 @@ export function createViewport(label) {
     ),
   );
 
-  /** @type {(dx: number, dy: number) => void} */
-  function pan(dx, dy) {
-    [x, y, isMoved] = [x + dx, y + dy, true];
+  /** @type {(dx: number, dy: number, isByHand?: boolean) => void} */
+  function pan(dx, dy, isByHand = true) {
+    [x, y, isMoved] = [x + dx, y + dy, isByHand];
     content.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
   }
 
@@ -152,7 +152,7 @@ export function createViewport(label) {
       };
       const dx = shift(x + box.x * scale, box.width, element.clientWidth);
       const dy = shift(y + box.y * scale, box.height, element.clientHeight);
-      if (dx || dy) pan(dx, dy);
+      pan(dx, dy, isMoved);
     },
   };
 }

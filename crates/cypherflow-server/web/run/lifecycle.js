@@ -28,7 +28,7 @@ export function isFinal(state) {
 
 /**
  * The task that speaks for a node: the one that has got furthest, preferring any that may yet
- * produce it.
+ * produce it, and then the first.
  * @param {Task[]} tasks
  * @returns {Task | undefined}
  */

@@ -92,7 +92,9 @@ function createCard(node, explore) {
 
   /** @type {(latest: DrawnNode, played: Task[]) => void} */
   const update = (latest, played) => {
-    [node, tasks] = [latest, played];
+    const place = (/** @type {Task} */ task) =>
+      latest.tasks.findIndex(({ name }) => name === task.name);
+    [node, tasks] = [latest, played.toSorted((a, b) => place(a) - place(b))];
     const task = leading(tasks);
     const state = task?.state ?? (node.tasks.length > 0 ? "Instantiated" : "Given");
     const record = settledRecord(node, tasks);

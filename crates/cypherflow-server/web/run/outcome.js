@@ -5,7 +5,7 @@ import { fill, h, keepingFocus } from "../dom.js";
 import { provenanceOf } from "../links.js";
 import { badge, problem, reportIn } from "../parts/messages.js";
 import { rowsTable } from "../parts/rows.js";
-import { duration, number } from "../text.js";
+import { count, duration, number } from "../text.js";
 import { formatPart } from "../values.js";
 
 /** @import { Outcome, Summary } from "../api.js" */
@@ -13,6 +13,7 @@ import { formatPart } from "../values.js";
 
 /** A longer answer goes into a table. */
 const HEADLINE_LENGTH = 40;
+const ERRORS_SHOWN = 2;
 
 /**
  * How many of a submission's tasks computed, were cached or aborted.
@@ -55,15 +56,20 @@ export function createOutcome(id) {
       const note = isRunning ? "" : "The engine has finished. This is what it did, slowed down.";
       const control = isRunning && h("button", { id: "cancel", onclick: cancel }, "Cancel");
       once(isRunning, () =>
-        fill(header, badge("Running"), h("span", { class: "muted grow" }, note), control),
+        fill(
+          header,
+          badge(isRunning ? "Running" : "Replaying"),
+          h("span", { class: "muted grow" }, note),
+          control,
+        ),
       );
     },
     /**
      * @param {Outcome} outcome
-     * @param {NodeRecord | null} sink
+     * @param {NodeRecord | null} [sink]
      */
     show(outcome, sink) {
-      once(outcome, () => {
+      once(sink ?? outcome, () => {
         const { status, errors, notice, columns = [], rows = [] } = outcome;
         const only = rows.length === 1 && columns.length === 1 ? formatPart(rows[0][0]) : "";
         const isHeadline = only !== "" && only.length <= HEADLINE_LENGTH && !rows[0][0]?.$node;
@@ -82,12 +88,19 @@ export function createOutcome(id) {
             sink &&
             h("a", { class: "button", href: provenanceOf(sink) }, "How was this made?"),
         );
+        const later = errors.slice(ERRORS_SHOWN);
         const messages = [
-          ...errors.map(problem),
-          ...(notice ? [h("p", { class: "notice" }, notice)] : []),
-        ];
-        if (messages.length > 0)
-          element.append(h("div", { class: "padded stack messages" }, messages));
+          ...errors.slice(0, ERRORS_SHOWN).map(problem),
+          later.length > 0 &&
+            h(
+              "details",
+              {},
+              h("summary", {}, count(later.length, "more error")),
+              h("div", { class: "stack" }, later.map(problem)),
+            ),
+          notice && h("p", { class: "notice" }, notice),
+        ].filter(Boolean);
+        if (messages.length > 0) element.append(h("div", { class: "padded stack" }, messages));
         if (!isHeadline && columns.length > 0) element.append(rowsTable({ columns, rows }));
       });
     },

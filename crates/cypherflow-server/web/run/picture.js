@@ -1,6 +1,7 @@
 // What the server says there is to draw of a submission.
 
 import { request, submissionPath } from "../api.js";
+import { pause } from "../waiting.js";
 
 /** @import { Task } from "../api.js" */
 /** @import { NodeRecord } from "../values.js" */
@@ -51,8 +52,8 @@ export async function watch(ended, look) {
   while (!hasEnded) {
     const start = performance.now();
     await look();
-    const pause = Math.max(LEAST_PAUSE, 3 * (performance.now() - start));
-    await Promise.race([settled, new Promise((resolve) => setTimeout(resolve, pause))]);
+    const rest = Math.max(LEAST_PAUSE, 3 * (performance.now() - start));
+    await Promise.race([settled, pause(rest)]);
   }
   await look();
 }

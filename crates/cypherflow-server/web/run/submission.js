@@ -3,6 +3,7 @@
 import { request, submissionPath } from "../api.js";
 import { h } from "../dom.js";
 import { reportIn } from "../parts/messages.js";
+import { patiently, pause } from "../waiting.js";
 import { showLarge } from "./large.js";
 import { createOutcome } from "./outcome.js";
 import { readPicture, watch } from "./picture.js";
@@ -48,8 +49,10 @@ export async function createSubmission(first, options) {
   let last;
 
   function showOutcome() {
-    if (last && !display?.isPlaying()) panel.show(latest, last.sink);
-    else if (last || latest.status === "Running") panel.showPending(!last);
+    const willPlay = !last && options.isFresh && options.slowMotion.checked;
+    if (latest.status === "Running") panel.showPending(true);
+    else if (display?.isPlaying() ?? willPlay) panel.showPending(false);
+    else panel.show(latest, last?.sink);
   }
 
   async function look() {
@@ -69,8 +72,8 @@ export async function createSubmission(first, options) {
   }
 
   showOutcome();
-  const ended = first.status === "Running" ? end() : undefined;
-  const done = Promise.all([ended, watch(ended, look)]).catch(onError);
-  await Promise.race([done, new Promise((resolve) => setTimeout(resolve, PATIENCE))]);
+  const ended = first.status === "Running" ? patiently(errors, end) : undefined;
+  const done = Promise.all([ended, watch(ended, () => patiently(errors, look))]).catch(onError);
+  await Promise.race([done, pause(PATIENCE)]);
   return element;
 }

@@ -4,6 +4,7 @@ import { follow } from "../api.js";
 import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
 import { count } from "../text.js";
+import { pause } from "../waiting.js";
 import { createFrame } from "./frame.js";
 import { MEANINGS } from "./lifecycle.js";
 import { drawNodes, settledRecord } from "./nodes.js";
@@ -14,6 +15,9 @@ import { createTaskTable, sourceOf } from "./task-table.js";
 /** @import { Transition } from "../api.js" */
 /** @import { Picture } from "./picture.js" */
 /** @import { Display, Setting } from "./submission.js" */
+
+/** How long to wait for the events of a submission that has ended. */
+const PATIENCE = 500;
 
 /**
  * @param {Picture} picture
@@ -44,7 +48,9 @@ export async function showWhole(picture, { id, slowMotion, isFresh, signal, onPl
   }
 
   player.isSlow = isFresh && slowMotion.checked;
-  slowMotion.addEventListener("change", () => player.pace(slowMotion.checked), { signal });
+  const onSwitch = () =>
+    slowMotion.checked && player.isOver ? player.replay() : player.pace(slowMotion.checked);
+  slowMotion.addEventListener("change", onSwitch, { signal });
   signal.addEventListener("abort", () => player.stop());
   const followed = follow(id, {
     transition: (event) => player.receive(event),
@@ -53,7 +59,7 @@ export async function showWhole(picture, { id, slowMotion, isFresh, signal, onPl
   }).then(() => player.end(), onError);
   // What has already ended is shown as it ended, without a flash of its beginning.
   if (!player.isSlow && picture.nodes.every((node) => settledRecord(node, node.tasks))) {
-    await Promise.race([followed, new Promise((resolve) => setTimeout(resolve, 500))]);
+    await Promise.race([followed, pause(PATIENCE)]);
   }
   player.step();
 

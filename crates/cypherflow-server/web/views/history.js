@@ -7,6 +7,7 @@ import { badge, heading, reportIn } from "../parts/messages.js";
 import { table } from "../parts/table.js";
 import { tally, timeTaken } from "../run/outcome.js";
 import { clip, moment } from "../text.js";
+import { patiently, pause } from "../waiting.js";
 
 /** @import { Summary } from "../api.js" */
 /** @import { View } from "./index.js" */
@@ -19,6 +20,7 @@ const COLUMNS = ["Status", "Expression", "Parser", "Tasks", "Started", "Took"];
 export async function show(main, { search, signal }) {
   const before = search.get("before");
   const card = h("section", { class: "card history" });
+  const errors = h("div", { class: "stack" });
   let shown = "";
 
   async function refresh() {
@@ -27,7 +29,6 @@ export async function show(main, { search, signal }) {
       search: { limit: PAGE, before },
       signal,
     });
-    setTimeout(() => refresh().catch(reportIn(card)), REFRESH);
     const showing = submissions.map((it) => it.id + it.status + tally(it)).join() + next;
     if (showing === shown) return;
     shown = showing;
@@ -49,14 +50,23 @@ export async function show(main, { search, signal }) {
     keepingFocus(() => fill(card, list, (before || next) && h("footer", {}, pages)));
   }
 
+  async function keepFresh() {
+    while (!signal.aborted) {
+      await pause(REFRESH);
+      await patiently(errors, refresh);
+    }
+  }
+
   main.append(
     heading(
       "History",
       "Every submission, with its own graph and tasks. Open one to look into it or replay it.",
     ),
+    errors,
     card,
   );
   await refresh();
+  keepFresh().catch(reportIn(errors));
 }
 
 /** @param {Summary} summary */
@@ -72,7 +82,7 @@ function row(summary) {
       clip(expression.slice(0, 999).replace(/\s+/g, " "), 120) || id,
     ),
     aside(parser),
-    tally(summary),
+    h("span", { class: "nowrap" }, tally(summary)),
     aside(moment(startedAt)),
     aside(timeTaken(summary)),
   ];

@@ -8,7 +8,7 @@ use rust_sugiyama::configure::Config;
 use super::{Size, Spot};
 
 const NODE_GAP: f64 = 20.0;
-const LAYER_GAP: f64 = 26.0;
+const LAYER_GAP: f64 = 34.0;
 const COMPONENT_GAP: f64 = 28.0;
 /// The width over the height that packing aims at.
 const ASPECT: f64 = 2.5;

@@ -6,7 +6,8 @@ mod summary;
 use std::collections::BTreeMap;
 
 use axum::{extract::State, response::Response};
-use cypherflow::SubmissionGraph;
+use cypherflow::{SubmissionGraph, TaskReport, TaskState};
+use foldhash::HashMap;
 use part::{DrawnNode, Part};
 use serde::{Deserialize, Serialize};
 use summary::Summary;
@@ -79,19 +80,44 @@ impl<'a> Picture<'a> {
         let is_small = node_count <= MAX_NODES
             && relationship_count <= MAX_RELATIONSHIPS
             && graph.tasks.len() <= MAX_TASKS;
+        let reach = Reach::of(graph);
         let (form, part, summary) = match around {
             _ if is_small => {
-                (Form::Whole, Part::of(graph, 0..node_count as u32), Summary::default())
+                (Form::Whole, Part::of(graph, &reach, 0..node_count as u32), Summary::default())
             }
-            Some(node) => (Form::Neighbourhood, Part::around(graph, node), Summary::default()),
-            None => (Form::Summary, Part::default(), Summary::of(graph)),
+            Some(node) => {
+                (Form::Neighbourhood, Part::around(graph, &reach, node), Summary::default())
+            }
+            None => (Form::Summary, Part::default(), Summary::of(graph, &reach)),
         };
         let mut states = BTreeMap::new();
         graph.tasks.iter().for_each(|task| *states.entry(task.state).or_default() += 1);
         let states = states.into_iter().map(|(state, count)| (state.to_string(), count)).collect();
-        let sink = only_sink(graph).and_then(|node| Part::of(graph, [node]).nodes.pop());
+        let sink = only_sink(graph).and_then(|node| Part::of(graph, &reach, [node]).nodes.pop());
         Self { form, node_count, relationship_count, states, sink, part, summary }
     }
+}
+
+/// For how many nodes each task was eligible. Of several that fit a node, the rarest says most about it.
+struct Reach<'a>(HashMap<&'a str, usize>);
+
+impl<'a> Reach<'a> {
+    fn of(graph: &'a SubmissionGraph) -> Self {
+        let mut counts = HashMap::default();
+        for task in graph.tasks.iter().filter(|task| was_eligible(task)) {
+            *counts.entry(task.name.as_str()).or_default() += 1;
+        }
+        Self(counts)
+    }
+
+    /// Less for a task that says more about its node.
+    fn vagueness(&self, task: &TaskReport) -> usize {
+        if was_eligible(task) { self.0[task.name.as_str()] } else { usize::MAX }
+    }
+}
+
+fn was_eligible(task: &TaskReport) -> bool {
+    task.transitions.then(TaskState::Eligible) == task.transitions
 }
 
 fn only_sink(graph: &SubmissionGraph) -> Option<u32> {

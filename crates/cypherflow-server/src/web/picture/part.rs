@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cypherflow::SubmissionGraph;
+use cypherflow::{SubmissionGraph, TaskState};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::MAX_RELATIONSHIPS;
+use super::{MAX_RELATIONSHIPS, Reach};
 use crate::web::Content;
 
 /// A neighbourhood has up to this many nodes, within this many steps.
@@ -25,6 +25,7 @@ pub(super) struct DrawnNode<'a> {
     number: u32,
     #[serde(flatten)]
     content: Content,
+    /// Those that say most about it come first.
     tasks: Vec<NodeTask<'a>>,
     /// How many of its relationships are left out.
     hidden: usize,
@@ -46,13 +47,20 @@ struct DrawnRelationship {
 }
 
 impl<'a> Part<'a> {
-    pub fn of(graph: &'a SubmissionGraph, numbers: impl IntoIterator<Item = u32>) -> Self {
+    pub fn of(
+        graph: &'a SubmissionGraph,
+        reach: &Reach,
+        numbers: impl IntoIterator<Item = u32>,
+    ) -> Self {
         let node = |number: u32| {
             let content = Content::from(&graph.nodes[number as usize].record);
             (number, DrawnNode { number, content, tasks: Vec::new(), hidden: 0 })
         };
         let mut nodes = BTreeMap::from_iter(numbers.into_iter().map(node));
-        for task in &graph.tasks {
+        let mut tasks =
+            Vec::from_iter(graph.tasks.iter().filter(|task| nodes.contains_key(&task.node)));
+        tasks.sort_by_key(|task| (task.state == TaskState::NotEligible, reach.vagueness(task)));
+        for task in tasks {
             if let Some(node) = nodes.get_mut(&task.node) {
                 node.tasks.push(NodeTask {
                     name: &task.name,
@@ -78,7 +86,7 @@ impl<'a> Part<'a> {
     }
 
     /// The nodes nearest to `centre`. Readers go first, so that a hub's many inputs do not hide them.
-    pub fn around(graph: &'a SubmissionGraph, centre: u32) -> Self {
+    pub fn around(graph: &'a SubmissionGraph, reach: &Reach, centre: u32) -> Self {
         let mut near = BTreeSet::from([centre]);
         for _ in 0..STEPS {
             let known = near.clone();
@@ -89,6 +97,6 @@ impl<'a> Part<'a> {
                 }
             }
         }
-        Self::of(graph, near)
+        Self::of(graph, reach, near)
     }
 }

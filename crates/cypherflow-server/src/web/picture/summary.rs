@@ -4,12 +4,12 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use cypherflow::{Labels, SubmissionGraph, TaskReport, TaskState};
+use cypherflow::{Labels, SubmissionGraph, TaskState};
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::MAX_RELATIONSHIPS;
+use super::{MAX_RELATIONSHIPS, Reach, was_eligible};
 
 /// The nodes that have inputs are split into up to this many ranges of depth.
 const BANDS: u64 = 3;
@@ -26,7 +26,7 @@ pub(super) struct Summary {
 
 #[derive(Serialize, ToSchema)]
 struct Group {
-    /// The tasks that were eligible for its nodes, or else their labels.
+    /// The rarest of the tasks that were eligible for its nodes, or else their labels.
     name: String,
     /// The least and the greatest length of the longest path into one of them.
     depths: [u32; 2],
@@ -55,13 +55,16 @@ struct GroupLink {
 /// What is known of one node.
 #[derive(Clone, Default)]
 struct Standing<'a> {
+    /// The rarest of the tasks that were eligible for it, and how vague they are.
     eligible: Vec<&'a str>,
-    leading: Option<&'a TaskReport>,
+    vagueness: Option<usize>,
+    /// The state of a task that produces it or yet may; failing that, NotEligible.
+    state: Option<TaskState>,
 }
 
 impl Summary {
-    pub fn of(graph: &SubmissionGraph) -> Self {
-        let (depths, standings) = (depths(graph), standings(graph));
+    pub fn of(graph: &SubmissionGraph, reach: &Reach) -> Self {
+        let (depths, standings) = (depths(graph), standings(graph, reach));
         let members = members(graph, &depths, &standings);
         let mut group_of = vec![0; graph.nodes.len()];
         for (group, nodes) in members.values().enumerate() {
@@ -107,20 +110,18 @@ fn members(
     members
 }
 
-fn standings(graph: &SubmissionGraph) -> Vec<Standing<'_>> {
-    let progress =
-        |task: &TaskReport| (task.state != TaskState::NotEligible, task.transitions.iter().count());
+fn standings<'a>(graph: &'a SubmissionGraph, reach: &Reach) -> Vec<Standing<'a>> {
     let mut standings = vec![Standing::default(); graph.nodes.len()];
     for task in &graph.tasks {
-        let standing = &mut standings[task.node as usize];
-        if task.transitions.then(TaskState::Eligible) == task.transitions {
+        let (standing, vagueness) = (&mut standings[task.node as usize], reach.vagueness(task));
+        if was_eligible(task) && standing.vagueness.is_none_or(|least| vagueness <= least) {
+            if standing.vagueness.replace(vagueness) != Some(vagueness) {
+                standing.eligible.clear();
+            }
             standing.eligible.push(&task.name);
         }
-        // A task that does not produce the node changes nothing once another has been seen.
-        let may_lead = standing.leading.is_none() || task.state != TaskState::NotEligible;
-        if may_lead && standing.leading.is_none_or(|other| progress(task) > progress(other)) {
-            standing.leading = Some(task);
-        }
+        let states = standing.state.into_iter().chain([task.state]);
+        standing.state = states.max_by_key(|&state| (state != TaskState::NotEligible, state));
     }
     standings
 }
@@ -146,10 +147,7 @@ fn depths(graph: &SubmissionGraph) -> Vec<u32> {
 fn shares(nodes: &[u32], standings: &[Standing]) -> Vec<Share> {
     let mut by_state = BTreeMap::<_, Vec<u32>>::new();
     for &node in nodes {
-        by_state
-            .entry(standings[node as usize].leading.map(|task| task.state))
-            .or_default()
-            .push(node);
+        by_state.entry(standings[node as usize].state).or_default().push(node);
     }
     let share = |(state, nodes): (Option<TaskState>, Vec<u32>)| {
         let spread = (0..EXAMPLES).map(|step| nodes[step * (nodes.len() - 1) / (EXAMPLES - 1)]);
