@@ -14,7 +14,7 @@ test("a result is computed, then cached", async (t) => {
   await reads(page, LEGEND, ["Computed 5", "NotEligible 10"]);
   await reads(page, ".edge-label", ["AUGEND", "ADDEND", "MULTIPLICAND", "MULTIPLIER"]);
 
-  await press(page, "(1 + 4) * 4");
+  await run(page, "(1 + 4) * 4");
   await reads(page, NODE_STATES, ["Computed", "Cached", "Computed", "Cached", "Cached"]);
   await reads(page, LEGEND, ["Computed 2", "Cached 3", "NotEligible 10"]);
 

@@ -27,7 +27,7 @@ const UPSTREAM: usize = 3;
 /// How many of the relationships that one derivation read are listed.
 const READS: usize = 8;
 /// The walk goes no further once it has this many results, or is this many derivations deep.
-const ENOUGH: usize = 16;
+const ENOUGH: usize = 10;
 const DEPTH: usize = 3;
 
 /// A node of Experience, by its id or by its content.

@@ -41,7 +41,7 @@ export function createGraph(label) {
     shape?.element.setAttribute("aria-current", "true");
     refresh();
     const box = shape && boxes.get(shape);
-    if (box) requestAnimationFrame(() => requestAnimationFrame(() => viewport.reveal(box)));
+    if (box) viewport.reveal(box);
   }
 
   function close() {

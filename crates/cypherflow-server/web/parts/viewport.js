@@ -7,7 +7,7 @@ import { icon } from "../icons.js";
 
 const MARGIN = 28;
 /** A drawing that would only fit below this scale opens on a part of itself instead. */
-const LEGIBLE = 0.5;
+const LEGIBLE = 0.6;
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 80;
 
@@ -26,6 +26,7 @@ export function createViewport(label) {
   /** @type {Box | undefined} */
   let subject;
   let isMoved = false;
+  let room = "";
 
   const content = h("div", { class: "drawing" });
   /** @type {(name: string, text: string, onclick: () => void) => HTMLElement} */
@@ -88,11 +89,19 @@ export function createViewport(label) {
     isMoved = false;
   }
 
+  const measure = () => `${element.clientWidth} ${element.clientHeight}`;
+
   function fit() {
     place(fitting());
   }
 
+  /** Fits the drawing to a new size of the viewport, unless it has been moved by hand. */
+  function adjust() {
+    if (measure() !== room && !isMoved) open();
+  }
+
   function open() {
+    room = measure();
     place(fitting() < LEGIBLE ? 0.7 : fitting(), subject);
   }
 
@@ -128,7 +137,7 @@ export function createViewport(label) {
     else return;
     event.preventDefault();
   });
-  new ResizeObserver(() => isMoved || open()).observe(element);
+  new ResizeObserver(adjust).observe(element);
 
   return {
     element,
@@ -145,6 +154,8 @@ export function createViewport(label) {
     },
     /** @param {Box} box Is brought into sight. */
     reveal(box) {
+      subject = box;
+      adjust();
       /** @type {(centre: number, length: number, room: number) => number} */
       const shift = (centre, length, room) => {
         const reach = (length * scale) / 2 + MARGIN / 2;

@@ -78,6 +78,7 @@ export function createOutcome(id) {
           header,
           badge(status),
           isHeadline &&
+            (isAnswered || rows[0][0] !== null) &&
             h("span", { class: isAnswered ? "answer" : "answer muted", title: columns[0] }, only),
           h(
             "span",
