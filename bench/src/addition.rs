@@ -1,4 +1,4 @@
-//! The task that Cypherflow runs in both halves.
+//! The task that Cypherflow runs in this process.
 
 use cypherflow::{Input, Inputs, Output, Spec, TaskError};
 

@@ -4,7 +4,7 @@ use std::{fs, num::NonZero, process::Command, thread};
 
 use crate::{memory, setup, table, workload::Unit};
 
-const RUST_PEERS: [&str; 4] = ["tokio", "dashmap", "salsa", "dagrs"];
+const RUST_PEERS: [&str; 5] = ["tokio", "dashmap", "salsa", "dagrs", "axum"];
 
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)

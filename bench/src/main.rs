@@ -6,7 +6,7 @@
 //! the answers behind it were right; otherwise the table says what went wrong. All Rust contenders
 //! share this binary, its build profile and the system's allocator.
 //!
-//! [`dataflow`] and [`cypher`] describe the workloads. To profile a pair, start its child yourself:
+//! [`dataflow`], [`cypher`] and [`serve`] describe the workloads. To profile a pair, start its child:
 //!
 //! ```sh
 //! perf record -g bench/target/release/bench one tree cypherflow --scale 0.5
@@ -20,6 +20,7 @@ mod memory;
 mod process;
 mod rounds;
 mod runtime;
+mod serve;
 mod setup;
 mod statistics;
 mod table;
@@ -41,9 +42,9 @@ use crate::{
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
-    /// Which half to run.
+    /// Which suite to run.
     #[arg(value_enum, default_value = "all")]
-    half: Half,
+    suite: Suite,
     /// Run only these workloads.
     #[arg(long, value_delimiter = ',', value_name = "WORKLOAD,...")]
     only: Vec<String>,
@@ -61,9 +62,10 @@ struct Cli {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Half {
+enum Suite {
     Dataflow,
     Cypher,
+    Serve,
     All,
 }
 
@@ -98,6 +100,9 @@ enum Command {
     /// Writes the store that the `reopen` workload opens.
     #[command(hide = true)]
     Fill { folder: PathBuf, size: usize, seed: u64 },
+    /// Runs the server that the `serve` suite compares with.
+    #[command(hide = true)]
+    EmptyHandler,
 }
 
 type Report = fn(&[Measured]) -> String;
@@ -128,24 +133,28 @@ fn main() -> Result<ExitCode> {
             println!("{}", serde_json::to_string(&(entry.measure)(&job)?)?);
         }
         Some(Command::Fill { folder, size, seed }) => dataflow::fill(folder, *size, *seed)?,
+        Some(Command::EmptyHandler) => serve::serve_empty_handler()?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn workloads() -> impl Iterator<Item = Workload> {
-    dataflow::workloads().into_iter().chain(cypher::workloads())
+    dataflow::workloads().into_iter().chain(cypher::workloads()).chain(serve::workloads())
 }
 
 /// Prints the tables. Fails if one of Cypherflow's own figures could not be measured.
 fn compare(cli: &Cli) -> Result<ExitCode> {
-    let choose = |half, workloads| match cli.half == half || cli.half == Half::All {
+    let choose = |suite, workloads| match cli.suite == suite || cli.suite == Suite::All {
         true => cli.choose(workloads),
         false => Vec::new(),
     };
     cli.check_names()?;
-    let dataflow = choose(Half::Dataflow, dataflow::workloads());
-    let cypher = choose(Half::Cypher, cypher::workloads());
-    let entries = || dataflow.iter().chain(&cypher).flat_map(|workload| &workload.entries);
+    let suites: [(_, Report); 3] = [
+        (choose(Suite::Dataflow, dataflow::workloads()), dataflow::report),
+        (choose(Suite::Cypher, cypher::workloads()), cypher::report),
+        (choose(Suite::Serve, serve::workloads()), serve::report),
+    ];
+    let entries = || suites.iter().flat_map(|(all, _)| all).flat_map(|workload| &workload.entries);
     ensure!(entries().next().is_some(), "these options leave nothing to run; see `list`");
 
     let needs = |need| entries().any(|entry| entry.need == Some(need));
@@ -154,8 +163,7 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
     println!("{}", machine::describe(cli.settings.scale, cli.repeats, with_python));
 
     let mut failed = false;
-    let halves: [(_, Report); 2] = [(dataflow, dataflow::report), (cypher, cypher::report)];
-    for (workloads, report) in halves.iter().filter(|(workloads, _)| !workloads.is_empty()) {
+    for (workloads, report) in suites.iter().filter(|(workloads, _)| !workloads.is_empty()) {
         let measured = rounds::run(workloads, cli.repeats, &cli.settings, &missing)?;
         println!("{}", report(&measured));
         failed |= measured.iter().any(Measured::has_failure_of_ours);

@@ -5,7 +5,11 @@ use anyhow::{Context, Result};
 use crate::machine;
 
 pub fn resident() -> Result<f64> {
-    bytes("/proc/self/status", "VmRSS")
+    resident_of(std::process::id())
+}
+
+pub fn resident_of(process: u32) -> Result<f64> {
+    bytes(&format!("/proc/{process}/status"), "VmRSS")
 }
 
 /// The most that [`resident`] has been.

@@ -57,6 +57,9 @@ pub fn run<'a>(
         for seed in 0..repeats {
             for pair in &mut pairs {
                 let Ok(samples) = &mut pair.samples else { continue };
+                if seed > 0 && pair.entry.is_measured_once {
+                    continue;
+                }
                 let (scratch, start) = (settings.scratch_folder()?, Instant::now());
                 let mut child = Command::new(std::env::current_exe()?);
                 child.args(["one", workload.name, pair.entry.contender]);

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -10,6 +10,9 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use crate::workload::Need;
+
+/// Names a calculator to measure, in place of a fresh release build.
+const OTHER_CALCULATOR: &str = "BENCH_CALCULATOR";
 
 /// A path under `bench/`.
 pub fn path(relative: &str) -> PathBuf {
@@ -22,7 +25,8 @@ pub fn python() -> Command {
 }
 
 pub fn calculator() -> Command {
-    Command::new(path("../target/release/calculator"))
+    let other = env::var_os(OTHER_CALCULATOR);
+    Command::new(other.unwrap_or_else(|| path("../target/release/calculator").into()))
 }
 
 /// Returns the needs that are not met, and why.
@@ -36,6 +40,9 @@ pub fn provide(python: bool, calculator: bool) -> BTreeMap<Need, String> {
 }
 
 fn build_calculator() -> Result<()> {
+    if env::var_os(OTHER_CALCULATOR).is_some() {
+        return Ok(());
+    }
     let mut cargo = Command::new("cargo");
     cargo.args(["build", "--release", "--package", "calculator", "--target-dir", "target"]);
     run(cargo.current_dir(path(".."))).context("building the calculator")

@@ -78,6 +78,7 @@ pub fn count(number: usize) -> String {
 }
 
 fn digits(value: f64) -> String {
-    let decimals = [100.0, 10.0, 0.1, 0.01].iter().take_while(|&&bound| value < bound).count();
+    let decimals =
+        [100.0, 10.0, 0.1, 0.01].iter().take_while(|&&bound| 0.0 < value && value < bound).count();
     format!("{value:.decimals$}")
 }

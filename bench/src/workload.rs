@@ -43,6 +43,8 @@ pub struct Entry {
     pub contender: &'static str,
     pub size: Size,
     pub need: Option<Need>,
+    /// Whether its figures vary too little to be worth repeating.
+    pub is_measured_once: bool,
     pub measure: Measure,
 }
 
@@ -102,11 +104,15 @@ impl Entry {
         size: Size,
         measure: impl Fn(&Job) -> Result<Sample> + 'static,
     ) -> Self {
-        Self { contender, size, need: None, measure: Box::new(measure) }
+        Self { contender, size, need: None, is_measured_once: false, measure: Box::new(measure) }
     }
 
     pub fn needing(self, need: Need) -> Self {
         Self { need: Some(need), ..self }
+    }
+
+    pub fn once(self) -> Self {
+        Self { is_measured_once: true, ..self }
     }
 
     pub fn is_ours(&self) -> bool {
