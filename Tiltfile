@@ -1,0 +1,7 @@
+# `tilt up` serves every demo. The first is on http://localhost:4000, and the others follow it.
+load('demos/serve.star', 'serve')
+
+serve([
+    'calculator',
+    'tictactoe',
+])

@@ -1,0 +1,32 @@
+"""Uses a demo that Tilt has started: smoke.py NAME HTTP_PORT BOLT_PORT."""
+
+import http.client
+import json
+import socket
+import sys
+
+SUBMISSIONS = {
+    "calculator": ("(2 + 3) * 4", [[20]], 5),
+    "tictactoe": (
+        '{"board": [1,1,0, 2,2,0, 0,0,0], "move": "X2"}',
+        [[[1, 1, 1, 2, 2, 0, 0, 0, 0], "WIN_X"]],
+        2,
+    ),
+}
+BOLT_5_4 = bytes([0, 0, 4, 5])
+
+name, http_port, bolt_port = sys.argv[1:]
+expression, rows, tasks = SUBMISSIONS[name]
+
+server = http.client.HTTPConnection("127.0.0.1", int(http_port), timeout=60)
+for state in ["Computed", "Cached"]:
+    body = json.dumps({"expression": expression})
+    server.request("POST", "/v1/submissions", body, {"Content-Type": "application/json"})
+    outcome = json.load(server.getresponse())
+    assert outcome.get("rows") == rows and outcome["counts"][state] == tasks, outcome
+
+with socket.create_connection(("127.0.0.1", int(bolt_port)), timeout=60) as bolt:
+    bolt.sendall(bytes.fromhex("6060B017") + BOLT_5_4 + bytes(12))
+    assert bolt.recv(4, socket.MSG_WAITALL) == BOLT_5_4
+
+print(f"{name} has answered")
