@@ -2,6 +2,7 @@
 
 mod explore;
 mod play;
+mod recommend;
 
 use cypherflow_tests::{Sandbox, check_examples};
 
