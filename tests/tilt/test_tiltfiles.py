@@ -66,7 +66,9 @@ class Tiltfiles(unittest.TestCase):
                 self.assertCountEqual(commands, demos)
                 first = "calculator" if len(demos) > 1 else demos[0]
                 expected = f"{self.scratch}/release/{first} serve"
-                expected += f" --http 127.0.0.1:4000 --bolt 127.0.0.1:7687 --data .cypherflow/{first}"
+                expected += (
+                    f" --http 127.0.0.1:4000 --bolt 127.0.0.1:7687 --data .cypherflow/{first}"
+                )
                 self.assertEqual(" ".join(commands[first]), expected)
 
     def test_every_service_starts_and_answers(self):
