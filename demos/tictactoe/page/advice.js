@@ -17,14 +17,19 @@ export function adviceTable(advice) {
   return table("Recommended moves", COLUMNS, advice.map(row));
 }
 
+/** @param {Advice} advice */
+export function isUnknown({ certain, score, known }) {
+  return !certain && score === 0 && known === 0;
+}
+
 /**
  * What is certain of a move, or else its score.
  * @param {Advice} advice
  */
-export function outlook({ certain, score, games, known }) {
+export function outlook(advice) {
+  const { certain, score } = advice;
   if (certain) return h("span", { class: `badge ${certain}` }, CERTAIN[certain]);
-  const isUntried = score === 0 && games === 0 && known === 0;
-  const text = isUntried ? "Unknown" : `${score > 0 ? "+" : ""}${score.toFixed(3)}`;
+  const text = isUnknown(advice) ? "Unknown" : `${score > 0 ? "+" : ""}${score.toFixed(3)}`;
   return h("span", { class: "muted" }, text);
 }
 

@@ -2,7 +2,7 @@
 
 import { fill, h, svg } from "/assets/dom.js";
 
-import { outlook } from "./advice.js";
+import { isUnknown, outlook } from "./advice.js";
 import { bestOf, cellOf, MARKS } from "./game.js";
 import { PLACES } from "./words.js";
 
@@ -43,8 +43,7 @@ export function createBoard(element, choose) {
       const advised = advice.find(({ move }) => cellOf(move) === cell);
       const isBest = advised !== undefined && best.includes(advised) && best.length < advice.length;
       // A mark that stays is not drawn again, or its animation would repeat.
-      if (!mark)
-        fill(button, advised && (advised.certain || advised.score !== 0) && outlook(advised));
+      if (!mark) fill(button, advised && !isUnknown(advised) && outlook(advised));
       else if (button.dataset.mark !== mark) fill(button, drawn(mark));
       button.dataset.mark = mark;
       button.classList.toggle("best", isBest);
