@@ -13,7 +13,8 @@ async function provenanceOf(page, expression) {
 }
 
 test("a result is walked back, with its derivations kept apart", async (t) => {
-  const { page } = await visit(t);
+  const { page, server } = await visit(t);
+  await server.post("/v1/submissions", { expression: "1 + 4" });
   await provenanceOf(page, "(1 + 4) * (2 + 3)");
   await reads(page, ".node.derivation", ["Multiplication", "Addition", "Addition"]);
   await reads(page, TITLE, ["(:Number {value: 25})"]);

@@ -14,7 +14,7 @@ test("a result is computed, then cached", async (t) => {
   await reads(page, LEGEND, ["Computed 5", "NotEligible 10"]);
   await reads(page, ".edge-label", ["AUGEND", "ADDEND", "MULTIPLICAND", "MULTIPLIER"]);
 
-  await run(page, "(1 + 4) * 4");
+  await press(page, "(1 + 4) * 4");
   await reads(page, NODE_STATES, ["Computed", "Cached", "Computed", "Cached", "Cached"]);
   await reads(page, LEGEND, ["Computed 2", "Cached 3", "NotEligible 10"]);
 
@@ -43,9 +43,7 @@ test("a failure names its cause, in the outcome and in the table of tasks", asyn
   await reads(page, ".panel li:first-child", ["Division Aborted division by zero"]);
   await page.getByLabel("State", { exact: true }).selectOption("");
   await page.getByLabel("Node", { exact: true }).fill("5");
-  await reads(page, ".tasks tbody tr:first-child", [
-    "#5 Multiplication Computed (:Number {value: 6})",
-  ]);
+  await reads(page, ".tasks tbody tr:has(a)", ["#5 Multiplication Computed (:Number {value: 6})"]);
 });
 
 test("bad input is explained where it was entered", async (t) => {
