@@ -38,4 +38,4 @@ pub use results::{Derivation, Key, Recipe, Results};
 pub use state::{Counts, Status, TaskState, Transitions};
 pub use store::{Commit, Contents, FACTS_SPACE, RESULTS_SPACE, Store};
 pub use submission::{SubmissionId, SubmissionRecord};
-pub use trace::{Content, Trace, TraceTask, TraceWriter, Verdict};
+pub use trace::{Content, Section, Trace, TraceTask, TraceWriter, Verdict};

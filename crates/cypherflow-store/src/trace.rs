@@ -3,7 +3,8 @@
 //! A trace is the first task id, then three counted lists: nodes, relationships and tasks. What
 //! repeats (types, verdicts, lists of rejections) is numbered in order of first use and spelt out
 //! only then. Indexes are written as the difference from a nearby one, which is usually one byte.
-//! A fourth list, of the order in which the tasks moved on, may follow.
+//! Two more lists may follow: the order in which the tasks moved on, and the sections that
+//! expansions added.
 
 use std::hash::Hash;
 
@@ -39,6 +40,8 @@ pub enum Content<R = Record> {
 /// A task of a trace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TraceTask {
+    /// Its id.
+    pub id: u64,
     /// The node that it is for.
     pub node: u32,
     /// How it fared.
@@ -47,11 +50,18 @@ pub struct TraceTask {
     pub derivation: Option<u32>,
 }
 
+/// The nodes that one expansion added to a submission. They end where the next section starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Section {
+    /// The first of them.
+    pub first_node: u32,
+    /// The id of their first task; the others follow in order.
+    pub first_task_id: u64,
+}
+
 /// A submission's graph and tasks, expanded.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trace {
-    /// The id of the first task; the others follow in order.
-    pub first_task_id: u64,
     /// The nodes.
     pub nodes: Vec<Content>,
     /// The relationships.
@@ -59,8 +69,10 @@ pub struct Trace {
     /// The tasks that were written one by one, then those that were rejected with their node.
     pub tasks: Vec<TraceTask>,
     /// For each transition after a task's first two, in order, that task's place in `tasks`. Empty if
-    /// the order was not kept.
+    /// the order was not kept. [`NEXT_SECTION`](Self::NEXT_SECTION) marks where a section was added.
     pub order: Vec<u32>,
+    /// The sections after the nodes that the submission itself wrote.
+    pub sections: Vec<Section>,
 }
 
 /// Writes the number of `key`, and returns whether it is new and must be spelt out.
@@ -152,12 +164,23 @@ impl TraceWriter {
         self
     }
 
-    /// Writes the [order](Trace::order) of transitions, and returns the trace.
-    pub fn finish(mut self, order: impl ExactSizeIterator<Item = u32>) -> Vec<u8> {
+    /// Writes the [order](Trace::order) of transitions and the sections, and returns the trace.
+    pub fn finish(
+        mut self,
+        order: impl ExactSizeIterator<Item = u32>,
+        sections: impl ExactSizeIterator<Item = Section>,
+    ) -> Vec<u8> {
         let (out, mut last) = (&mut self.out, 0);
-        if order.len() > 0 {
+        if order.len() + sections.len() > 0 {
             out.put_count(order.len() as u64);
             order.for_each(|task| out.put_count(step(&mut last, task)));
+        }
+        if sections.len() > 0 {
+            out.put_count(sections.len() as u64);
+            for Section { first_node, first_task_id } in sections {
+                out.put_count(first_node.into());
+                out.put_count(first_task_id);
+            }
         }
         if out.capacity() > 4096 {
             out.shrink_to_fit();
@@ -208,6 +231,9 @@ fn numbered<'a, 't, T>(
 }
 
 impl Trace {
+    /// Stands in [`order`](Self::order) for the addition of a section.
+    pub const NEXT_SECTION: u32 = u32::MAX;
+
     /// Expands a trace.
     pub fn read(bytes: &[u8]) -> Result<Self, Malformed> {
         let mut from = Decoder::new(bytes);
@@ -221,7 +247,7 @@ impl Trace {
                 None => Content::Own(from.record()?),
             });
             let verdicts = numbered(&mut from, &mut lists, |from| from.list(read_verdict))?;
-            let task = |verdict| TraceTask { node, verdict, derivation: None };
+            let task = |verdict| TraceTask { id: 0, node, verdict, derivation: None };
             rejected.extend(verdicts.iter().cloned().map(task));
         }
 
@@ -238,6 +264,7 @@ impl Trace {
             let verdict = numbered(from, &mut verdicts, read_verdict)?.clone();
             let step = from.count::<u64>()?.checked_sub(1);
             Ok(TraceTask {
+                id: 0,
                 node,
                 verdict,
                 derivation: step.map(|step| take_step(&mut last.1, step)),
@@ -250,6 +277,17 @@ impl Trace {
             true => Vec::new(),
             false => from.list(|from| Ok(take_step(&mut last, from.count()?)))?,
         };
-        Ok(Self { first_task_id, nodes, rels, tasks, order })
+        let section = |from: &mut Decoder<'_>| {
+            Ok(Section { first_node: from.count()?, first_task_id: from.count()? })
+        };
+        let sections: Vec<_> = if from.is_finished() { Vec::new() } else { from.list(section)? };
+
+        let later_ids = sections.iter().map(|section| section.first_task_id);
+        let mut next_ids = Vec::from_iter([first_task_id].into_iter().chain(later_ids));
+        for task in &mut tasks {
+            let next = &mut next_ids[sections.partition_point(|it| it.first_node <= task.node)];
+            task.id = std::mem::replace(next, next.wrapping_add(1));
+        }
+        Ok(Self { nodes, rels, tasks, order, sections })
     }
 }

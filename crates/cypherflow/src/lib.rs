@@ -61,7 +61,8 @@ pub use cypherflow_graph::{
 pub use cypherflow_query::{Category, Limits, Params, Stats};
 pub use cypherflow_store::{Counts, Key, Status, StoreError, SubmissionId, TaskState, Transitions};
 pub use engine::{
-    Engine, EngineBuilder, GraphName, LoadLimits, Query, RowStream, Totals, Transaction,
+    Engine, EngineBuilder, Forecast, GraphName, LoadLimits, Prospect, Query, RowStream, Totals,
+    Transaction,
 };
 pub use error::Error;
 pub use experience::WriteLimits;

@@ -2,9 +2,25 @@
 
 use std::sync::LazyLock;
 
-use cypherflow_graph::{Properties, Symbol, Value};
+use cypherflow_graph::{Labels, Properties, Symbol, Value};
 
 pub(crate) static SNAPSHOT: LazyLock<Symbol> = LazyLock::new(|| "Snapshot".into());
+
+/// The labels of the result that a task's expansion is cached as.
+pub(crate) static EXPANSION: LazyLock<Labels> = LazyLock::new(|| "Expansion".into());
+/// From an expansion to the node that its answer completed.
+pub(crate) static EXPANDED: LazyLock<Symbol> = LazyLock::new(|| "EXPANDED".into());
+/// From each node in which an expansion ended to that same node.
+pub(crate) static RETURNED: LazyLock<Symbol> = LazyLock::new(|| "RETURNED".into());
+
+/// What the engine keeps `label` for, if it does.
+pub(crate) fn kept_for(label: Symbol) -> Option<&'static str> {
+    match label {
+        _ if label == *SNAPSHOT => Some("copies of facts"),
+        _ if EXPANSION.has(label) => Some("the expansions of tasks"),
+        _ => None,
+    }
+}
 
 /// The properties that the engine answers for.
 #[derive(Clone, Copy)]

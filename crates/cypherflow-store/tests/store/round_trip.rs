@@ -4,7 +4,8 @@ use std::fs;
 
 use cypherflow_graph::Record;
 use cypherflow_store::{
-    Commit, Content, Store, StoreError, SubmissionId, Trace, TraceTask, TraceWriter, Verdict,
+    Commit, Content, Section, Store, StoreError, SubmissionId, Trace, TraceTask, TraceWriter,
+    Verdict,
 };
 use fastrand::Rng;
 
@@ -80,20 +81,28 @@ fn random_trace(rng: &mut Rng) -> (Trace, Vec<u8>) {
         .iter()
         .map(|(own, result, key)| (result.map_or(Content::Own(own), Content::Result), *key));
     let order: Vec<_> = random::some(rng, 5, |rng| rng.u32(..));
+    let section = Section { first_node: rng.u32(..30), first_task_id: random::count(rng) };
+    let sections = Vec::from_iter(rng.bool().then_some(section));
     let bytes = TraceWriter::new(first_task_id, 0)
         .nodes(keyed, rejected)
         .rels(rels.iter().map(|rel| ((rel.from, rel.rel_type, rel.to), rel.properties())))
         .tasks(tasks.iter().copied(), |key| verdicts[key].clone())
-        .finish(order.iter().copied());
+        .finish(order.iter().copied(), sections.iter().copied());
 
-    let mut trace = Trace { first_task_id, rels, order, ..Trace::default() };
+    let mut trace = Trace { rels, order, sections, ..Trace::default() };
     for (node, key, derivation) in tasks {
-        trace.tasks.push(TraceTask { node, verdict: verdicts[key].clone(), derivation });
+        trace.tasks.push(TraceTask { id: 0, node, verdict: verdicts[key].clone(), derivation });
     }
     for (node, (own, result, key)) in (0..).zip(nodes) {
         trace.nodes.push(result.map_or(Content::Own(own), Content::Result));
-        let task = |verdict| TraceTask { node, verdict, derivation: None };
+        let task = |verdict| TraceTask { id: 0, node, verdict, derivation: None };
         trace.tasks.extend(rejected(key).into_iter().map(task));
+    }
+    let mut next_ids = [first_task_id, section.first_task_id];
+    for task in &mut trace.tasks {
+        let is_added = !trace.sections.is_empty() && task.node >= section.first_node;
+        task.id = next_ids[usize::from(is_added)];
+        next_ids[usize::from(is_added)] = task.id.wrapping_add(1);
     }
     (trace, bytes)
 }

@@ -8,7 +8,7 @@ use super::Engine;
 use crate::{
     Error, Handle, Submission,
     run::{Driver, Origin, Run},
-    submission::Tracking,
+    submission::{Mode, Tracking, params_of},
 };
 
 /// How long [`Engine::accept`] waits for a submission's graph, so as to refuse bad input at once.
@@ -50,7 +50,7 @@ impl Engine {
             self.save_requests().await?;
         }
         let start = |(run, submission): (Arc<Run>, Result<Submission, Error>)| match submission
-            .and_then(|submission| self.parse(submission))
+            .and_then(|submission| self.0.shared.parse(submission))
         {
             Ok((_, _, work)) => self.spawn(Driver::new(run), work),
             Err(error) => {
@@ -85,8 +85,7 @@ impl Engine {
                 "the process died {MAX_CRASHES} times while running it, so it was not started again"
             ))),
             Ok(Request { params, .. }) => {
-                let params = params.iter().map(|(name, value)| (name.to_string(), value.clone()));
-                let params: crate::Params = params.collect();
+                let params = params_of(params);
                 Ok(Submission::parsed_by(parser.clone(), expression.clone()).params(params))
             }
         };
@@ -96,6 +95,7 @@ impl Engine {
             parser: parser.clone(),
             is_watched: true,
             is_accepted: true,
+            mode: Mode::Compute,
             request: Some(request.unwrap_or_default()),
         };
         let run = Run::new(&self.0.shared, origin)?;

@@ -108,6 +108,7 @@ impl EngineBuilder {
         let shared = Arc::new(Shared {
             procedures: procedures::of(&tasks, &ledger),
             tasks,
+            parsers: self.parsers,
             ledger,
             facts,
             kinds,
@@ -123,6 +124,6 @@ impl EngineBuilder {
             queries: Default::default(),
             streams: Default::default(),
         });
-        Ok(Engine(Arc::new(Owner { shared, parsers: self.parsers })))
+        Ok(Engine(Arc::new(Owner { shared })))
     }
 }

@@ -10,7 +10,7 @@ use foldhash::fast::RandomState;
 
 use super::{execute::Planned, load::Load, writer::Writer};
 use crate::{
-    Prepared,
+    ExpressionParser, Prepared,
     experience::{Experience, Facts, Kinds, Ledger, Versions},
     history::{History, SubmissionsView},
     run::{Flights, Run, Watchdog},
@@ -23,6 +23,8 @@ pub(crate) type Running = DashMap<u64, Arc<Run>, RandomState>;
 /// What an engine's submissions and queries have in common.
 pub(crate) struct Shared {
     pub tasks: Arc<TaskSet>,
+    /// The first is the default.
+    pub parsers: Vec<Box<dyn ExpressionParser>>,
     pub ledger: Arc<Ledger>,
     pub facts: Arc<Facts>,
     pub kinds: Arc<Kinds>,

@@ -8,7 +8,11 @@ use dashmap::DashMap;
 use foldhash::{HashSet, fast::RandomState};
 use smallvec::SmallVec;
 
-use crate::{Error, names::SNAPSHOT, task::TaskSet};
+use crate::{
+    Error,
+    names::{self, EXPANSION, SNAPSHOT},
+    task::TaskSet,
+};
 
 pub(crate) struct Kinds(DashMap<Symbol, Kind, RandomState>);
 
@@ -23,7 +27,8 @@ enum Kind {
 impl Kinds {
     pub fn new(contents: &Contents, tasks: &TaskSet) -> Self {
         let kinds = DashMap::default();
-        let outputs = tasks.tasks.iter().map(|task| task.labels).chain([Labels::from(*SNAPSHOT)]);
+        let outputs =
+            tasks.tasks.iter().map(|task| task.labels).chain([Labels::from(*SNAPSHOT), *EXPANSION]);
         let results = outputs.chain(label_sets(contents.results.graph.graph()));
         let facts = label_sets(&contents.facts).into_iter().map(|labels| (labels, Kind::Fact));
         for (labels, kind) in results.map(|labels| (labels, Kind::Result)).chain(facts) {
@@ -41,10 +46,10 @@ impl Kinds {
     ) -> Result<Claims, Error> {
         let mut claims = Claims { kinds: None, labels: SmallVec::new() };
         for labels in sets {
-            if labels.has(*SNAPSHOT) {
-                return Err(Error::Refused(
-                    "the label :Snapshot is kept for copies of facts".into(),
-                ));
+            if let Some((label, purpose)) =
+                labels.iter().find_map(|&label| Some((label, names::kept_for(label)?)))
+            {
+                return Err(Error::Refused(format!("the label :{label} is kept for {purpose}")));
             }
             for &label in labels.iter().filter(|label| !self.is(label, Kind::Result)) {
                 match &mut *self.0.entry(label).or_insert(Kind::Claimed(0)) {
@@ -111,6 +116,12 @@ pub(crate) struct Claims {
 }
 
 impl Claims {
+    /// Holds the labels of `other` from now on.
+    pub fn take_over(&mut self, other: &mut Self) {
+        self.kinds = self.kinds.take().or(other.kinds.take());
+        self.labels.append(&mut other.labels);
+    }
+
     /// Makes those that are among `recorded` labels of results for good.
     pub fn keep(&self, recorded: impl Iterator<Item = Labels>) {
         let Some(kinds) = &self.kinds else { return };

@@ -105,14 +105,18 @@ impl Ledger {
 
     /// Moves the tasks whose keys are known from `tasks` to `found`.
     #[inline]
-    pub fn take_known(&self, tasks: &mut Vec<(u32, Key)>, mut found: impl FnMut(u32, Produced)) {
+    pub fn take_known(
+        &self,
+        tasks: &mut Vec<(u32, Key)>,
+        mut found: impl FnMut(u32, Key, Produced),
+    ) {
         let mut kept = 0;
         for start in (0..tasks.len()).step_by(BATCH) {
             let (finder, batch) = (self.finder(), start..tasks.len().min(start + BATCH));
             finder.by_key.warm(tasks[batch.clone()].iter().map(|task| key_hash(task.1)));
             for at in batch {
                 if let Some(produced) = finder.find(tasks[at].1) {
-                    found(tasks[at].0, produced);
+                    found(tasks[at].0, tasks[at].1, produced);
                 } else {
                     tasks[kept] = tasks[at];
                     kept += 1;
@@ -160,6 +164,22 @@ impl Ledger {
         first as u32
     }
 
+    /// Adds a derivation that reads nothing, and whose output is the expansion that a task returned.
+    pub fn record_expansion(
+        &self,
+        of: &Computation,
+        task: &CompiledTask,
+        record: Record,
+    ) -> Produced {
+        let mut result = 0;
+        let derivation = self.record(|recorder| {
+            let node = Listed { number: 0, is_given: false, record: record.clone() };
+            recorder.add_nodes(vec![node], |_, index| result = index);
+            recorder.add_derivation(of, task, result);
+        });
+        Produced { derivation, result, record }
+    }
+
     /// A snapshot whose elements can be read by index, but not searched.
     pub fn snapshot(&self) -> Arc<Linked> {
         Arc::clone(&self.state.lock().data)
@@ -204,6 +224,7 @@ pub(crate) struct Listed {
 /// What a derivation records beside its task, nodes and relationships.
 pub(crate) struct Computation {
     pub instance: u32,
+    pub task_id: u64,
     pub key: Key,
     /// What was written on the output node.
     pub parameters: Properties,
@@ -250,18 +271,12 @@ impl Recorder<'_> {
 
     /// Adds a derivation that read the relationships added since the last.
     #[inline]
-    pub fn add_derivation(
-        &mut self,
-        of: &Computation,
-        task: &CompiledTask,
-        task_id: u64,
-        output: u32,
-    ) {
+    pub fn add_derivation(&mut self, of: &Computation, task: &CompiledTask, output: u32) {
         let recipe = match self.last_recipe {
             Some((digest, recipe)) if of.parameters.is_empty() && digest == task.digest => recipe,
             _ => self.recipe(task, &of.parameters),
         };
-        let (key, time, cost) = (of.key, of.time, of.cost);
+        let Computation { key, task_id, time, cost, .. } = *of;
         let rels_end = self.results.graph.graph().rel_slots();
         self.results.derivations.push(Derivation {
             key,

@@ -22,7 +22,7 @@ use crate::{experience::Linked, names::KEYS};
 /// About how many bytes each of these takes.
 const NODE_BYTES: usize = 250;
 const REL_BYTES: usize = 60;
-const TASK_BYTES: usize = 70;
+const TASK_BYTES: usize = 80;
 const TASK_RECORD_BYTES: usize = 400;
 
 struct Names {
@@ -44,7 +44,6 @@ pub(super) struct Expansion {
     space: u32,
     /// Everything but the tasks.
     graph: Graph,
-    first_task_id: u64,
     tasks: Vec<TraceTask>,
     /// The tasks' numbers, in the order of their nodes.
     by_node: Vec<u32>,
@@ -70,14 +69,11 @@ impl Expansion {
             .then(|| Trace::read(&of.trace).ok());
         let fits =
             |it: &Trace| budget.spend(it.nodes.len() * NODE_BYTES + it.rels.len() * REL_BYTES);
-        let Trace { first_task_id, nodes, rels, tasks, .. } =
-            trace.flatten().filter(fits).unwrap_or_default();
+        let Trace { nodes, rels, tasks, .. } = trace.flatten().filter(fits).unwrap_or_default();
 
         let mut producers = vec![None; nodes.len()];
-        for (id, task) in
-            (first_task_id..).zip(&tasks).filter(|(_, task)| task.derivation.is_some())
-        {
-            producers[task.node as usize] = task.derivation.map(|derivation| (id, derivation));
+        for task in tasks.iter().filter(|task| task.derivation.is_some()) {
+            producers[task.node as usize] = task.derivation.map(|derivation| (task.id, derivation));
         }
         let (mut graph, graph_id) = (Graph::new(space), Value::from(of.id.to_string()));
         graph.put_node(0, Some(head.clone()));
@@ -101,7 +97,6 @@ impl Expansion {
         Self {
             space,
             graph,
-            first_task_id,
             by_node,
             records: tasks.iter().map(|_| OnceLock::new()).collect(),
             tasks,
@@ -145,9 +140,9 @@ impl Expansion {
     }
 
     fn task_property(&self, task: u32, key: Symbol) -> Value {
-        let TraceTask { verdict, derivation, .. } = &self.tasks[task as usize];
+        let TraceTask { id, verdict, derivation, .. } = &self.tasks[task as usize];
         match key.as_str() {
-            "id" => Value::Integer((self.first_task_id + u64::from(task)) as i64),
+            "id" => Value::Integer(*id as i64),
             "name" => verdict.name.clone().into(),
             "version" => verdict.version.clone().into(),
             "state" => verdict.transitions.state().name().into(),

@@ -38,7 +38,7 @@ pub(super) fn record_of(content: Content, results: &Results) -> Record {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SubmissionGraph {
-    /// Its nodes, in the order of writing.
+    /// Its nodes, in the order of writing. Each expansion adds an `:Expansion` node and then its own.
     pub nodes: Vec<SubmissionNode>,
     /// Its relationships, between the numbers of those nodes.
     pub relationships: Vec<Rel>,
@@ -60,8 +60,7 @@ impl SubmissionGraph {
     /// `results` must be at least as recent as the `trace`.
     pub(crate) fn read(trace: &[u8], results: &Results) -> Self {
         // A submission that never had a graph has no trace. Any other was checked with the store.
-        let Trace { first_task_id, nodes, rels, tasks, .. } =
-            Trace::read(trace).unwrap_or_default();
+        let Trace { nodes, rels, tasks, .. } = Trace::read(trace).unwrap_or_default();
         let node = |content: Content| SubmissionNode {
             result: match content {
                 Content::Result(index) => Some(NodeId::new(RESULTS_SPACE, index)),
@@ -70,7 +69,7 @@ impl SubmissionGraph {
             record: record_of(content, results),
         };
         let nodes = Vec::from_iter(nodes.into_iter().map(node));
-        let report = |(id, TraceTask { node, verdict, derivation })| TaskReport {
+        let report = |TraceTask { id, node, verdict, derivation }| TaskReport {
             id,
             name: verdict.name,
             version: verdict.version,
@@ -81,7 +80,8 @@ impl SubmissionGraph {
             node,
             output: nodes[node as usize].record.clone(),
         };
-        let tasks = (first_task_id..).zip(tasks).map(report).collect();
+        let mut tasks = Vec::from_iter(tasks.into_iter().map(report));
+        tasks.sort_by_key(|task| task.id);
         Self { nodes, relationships: rels, tasks }
     }
 }

@@ -19,10 +19,12 @@ impl Machine {
                     return Some(instance);
                 }
             }
-            if self.active > 0 || self.is_settled() {
+            if !self.is_stuck() || self.is_settled() {
                 return None;
             }
-            self.fail_cycles();
+            if !self.fail_cycles() {
+                self.fail_recursions();
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write};
 use cypherflow_graph::{ArcStr, Symbol};
 
 use super::{
-    Detail, FailureKind, Machine,
+    Detail, Failure, FailureKind, Machine,
     instantiate::{Matcher, mismatch},
 };
 
@@ -49,6 +49,10 @@ impl Machine {
                 format!("{} takes precedence", self.tasks.tasks[usize::from(winner)].name).into()
             }
             Detail::Failed(failure) => self.failures[failure as usize].reason.clone(),
+            Detail::WouldRun => "it would run".into(),
+            Detail::Upstream(failure) if self.is_withheld(failure) => {
+                format!("it depends on {}", self.failures[failure as usize].message).into()
+            }
             Detail::Upstream(failure) => {
                 format!("what it reads failed: {}", self.failures[failure as usize].message).into()
             }
@@ -56,9 +60,15 @@ impl Machine {
         })
     }
 
-    /// Why the submission failed, in the order of the nodes. Empty if it has not.
+    /// Why the submission failed, in the order of the nodes. Empty if it has not. A failure inside an
+    /// expansion is told by the node that waited for it.
     pub fn errors(&self) -> Vec<String> {
-        let mut failures: Vec<_> = self.failures.iter().collect();
+        let is_told = |it: &&Failure| match it.kind {
+            FailureKind::Withheld => false,
+            FailureKind::Mismatch => true,
+            _ => it.node < self.own_node_count(),
+        };
+        let mut failures: Vec<_> = self.failures.iter().filter(is_told).collect();
         failures.sort_by_key(|failure| failure.node);
         let mut errors: Vec<_> =
             failures.iter().take(MAX_ERRORS).map(|it| it.message.clone()).collect();
@@ -70,8 +80,8 @@ impl Machine {
 
     /// Whether nodes failed, and all of them only because no task's conditions held.
     pub fn failed_on_conditions_only(&self) -> bool {
-        !self.failures.is_empty()
-            && self.failures.iter().all(|it| it.kind == FailureKind::Unfireable)
+        let mut own = self.failures.iter().filter(|it| it.node < self.own_node_count()).peekable();
+        own.peek().is_some() && own.all(|it| it.kind == FailureKind::Unfireable)
     }
 
     pub(super) fn explain_unfireable(&self, node: u32) -> String {

@@ -79,6 +79,7 @@ impl Machine {
             task_count: 0,
             log: logged.then(Vec::new),
             keying: Default::default(),
+            expansions: None,
             values: Vec::new(),
         };
         let (mut matcher, mut profiles) = (Matcher::default(), Profiles::default());

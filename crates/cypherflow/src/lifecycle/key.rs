@@ -13,7 +13,7 @@ use cypherflow_store::Key;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::{Machine, is_small, reads::Matches};
+use super::{Answer, Machine, is_small, reads::Matches};
 use crate::task::Cardinality;
 
 const HASHED: u8 = 0xff;
@@ -42,6 +42,11 @@ fn put_fingerprint(out: &mut Vec<u8>, record: &Record) -> Option<[u8; blake3::OU
     out.truncate(start);
     put_hash(out, &hash);
     Some(hash)
+}
+
+#[inline]
+fn shortened(hash: &[u8; blake3::OUT_LEN]) -> Key {
+    Key(std::array::from_fn(|byte| hash[byte]))
 }
 
 fn put_hash(out: &mut Vec<u8>, hash: &[u8; blake3::OUT_LEN]) {
@@ -85,8 +90,26 @@ impl Machine {
                 .into_iter()
                 .for_each(|n| out.put_count(n));
         }
-        let hash = blake3::keyed_hash(&task.digest, out);
-        Key(std::array::from_fn(|byte| hash.as_bytes()[byte]))
+        shortened(blake3::keyed_hash(&task.digest, out).as_bytes())
+    }
+
+    /// The key of the derivation that records an expansion's answer: a hash of the task's own key,
+    /// the answer, and the nodes that it came from.
+    pub fn answer_key(&mut self, Answer { instance, properties }: &Answer) -> Key {
+        let mut out = Vec::new();
+        let own = self.key(*instance, &mut out);
+        self.sort_matches();
+        out.clear();
+        out.extend_from_slice(&own.0);
+        out.put_properties(properties);
+        self.answer_sources(*instance).for_each(|(node, _)| self.put_node(&mut out, node));
+        shortened(&blake3::derive_key("cypherflow answer key 1", &out))
+    }
+
+    /// A key under which this submission alone computes what is cached under `key`.
+    pub fn private_key(&self, key: Key) -> Key {
+        let material = [key.0, u128::from(self.id.sequence).to_le_bytes()];
+        shortened(&blake3::derive_key("cypherflow private key 1", material.as_flattened()))
     }
 
     #[inline]

@@ -3,9 +3,12 @@
 //! [`Machine::new`] finds each node's tasks. The driver then asks for [`Machine::next_fireable`],
 //! and reports each such task as cached, computed or aborted, in any order and at any time.
 
+mod check;
 mod choose;
 mod cycle;
+mod expand;
 mod explain;
+mod graft;
 mod instantiate;
 mod key;
 mod reads;
@@ -19,6 +22,7 @@ use std::{ops::Range, sync::Arc};
 
 use cypherflow_graph::{ArcStr, Draft, Record, Value};
 use cypherflow_store::{Counts, Key, SubmissionId, TaskState, Transitions};
+pub(crate) use expand::{Answer, Setback, Step};
 use foldhash::HashSet;
 pub(crate) use record::Batch;
 pub use report::Event;
@@ -62,6 +66,8 @@ pub(crate) struct Machine {
     /// The transitions after Eligible, in order, if anyone can ask for them.
     log: Option<Vec<(u32, TaskState)>>,
     keying: key::Keying,
+    /// `None` until a task returns one.
+    expansions: Option<Box<expand::Expansions>>,
     /// A buffer for the variables of conditions.
     values: Vec<Value>,
 }
@@ -111,10 +117,13 @@ enum Detail {
     Failed(u32),
     /// A failure of something that it reads.
     Upstream(u32),
+    /// This is a dry run, and its result is not known.
+    WouldRun,
     Cancelled,
 }
 
 /// Why a node has no value, where the cause lies in the node itself.
+#[derive(Clone)]
 struct Failure {
     node: u32,
     kind: FailureKind,
@@ -122,6 +131,8 @@ struct Failure {
     message: String,
     /// The cause alone, as the reason of the node's tasks.
     reason: ArcStr,
+    /// If the node's expansion failed, the message of the failure at the bottom of that.
+    origin: Option<ArcStr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -130,6 +141,10 @@ enum FailureKind {
     Shape,
     /// Tasks fit, but none of their conditions hold.
     Unfireable,
+    /// A dry run stopped here. It is not an error.
+    Withheld,
+    /// The node has its cached value, but its task now computes another.
+    Mismatch,
     Other,
 }
 
@@ -153,7 +168,8 @@ impl Machine {
 
     #[inline]
     pub fn task_id(&self, instance: u32) -> u64 {
-        self.first_task_id + u64::from(instance)
+        let (first_instance, first_id) = self.numbering_of(instance);
+        first_id + u64::from(instance - first_instance)
     }
 
     #[inline]
@@ -168,7 +184,18 @@ impl Machine {
 
     /// Whether [`next_fireable`](Self::next_fireable) has anything to do, or nothing is left to wait for.
     pub fn can_advance(&self) -> bool {
-        !self.ready.is_empty() || self.active == 0
+        !self.ready.is_empty() || self.is_stuck() || self.has_step()
+    }
+
+    /// Whether no news can come: every active task, if there is one, waits for other nodes.
+    #[inline]
+    fn is_stuck(&self) -> bool {
+        self.expansions.as_ref().map_or(self.active == 0, |all| all.hold_up(self.active))
+    }
+
+    /// How many nodes and relationships its graph has.
+    pub fn size(&self) -> u64 {
+        u64::from(self.graph.node_count()) + u64::from(self.graph.rel_count())
     }
 
     /// Whether every task is in a final state.

@@ -27,6 +27,19 @@ impl ResultIndexes {
         Self((0..nodes).map(|_| AtomicU32::new(NONE)).collect())
     }
 
+    pub fn capacity(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Makes room for this many nodes. A batch that is being recorded would go on with the old array.
+    pub fn reserve(&mut self, nodes: usize) {
+        if nodes > self.capacity() {
+            let larger = Self::new(2 * nodes);
+            (0..self.capacity() as u32).for_each(|node| larger.set(node, self.raw(node)));
+            *self = larger;
+        }
+    }
+
     #[inline]
     pub fn get(&self, node: u32) -> Option<u32> {
         Some(self.raw(node)).filter(|&index| index < LISTED)
@@ -48,7 +61,6 @@ impl ResultIndexes {
 pub(crate) struct Batch {
     tasks: Arc<TaskSet>,
     indexes: ResultIndexes,
-    first_task_id: u64,
     /// How many of the submission's tasks are still to come.
     outstanding: usize,
     computations: Vec<Computation>,
@@ -76,13 +88,8 @@ impl Batch {
                 (rel.from, rel.to) = (indexes.raw(rel.from), indexes.raw(rel.to));
                 recorder.add_rel(rel);
             }
-            let task_id = self.first_task_id + u64::from(computation.instance);
-            recorder.add_derivation(
-                computation,
-                &self.tasks.tasks[usize::from(task)],
-                task_id,
-                indexes.raw(output),
-            );
+            let task = &self.tasks.tasks[usize::from(task)];
+            recorder.add_derivation(computation, task, indexes.raw(output));
         }
     }
 }
@@ -106,6 +113,7 @@ impl Machine {
             }
         };
         for computation in &computations {
+            let first_rel = rels.len();
             self.rels_read(computation.instance, &mut read);
             for &rel in &read {
                 let (from, rel_type, to) = self.graph.rel(rel);
@@ -120,11 +128,14 @@ impl Machine {
             }
             let instance = &self.instances[computation.instance as usize];
             list(instance.node);
-            shapes.push((instance.task, instance.node, read.len() as u32));
+            for (from, rel_type) in self.answer_sources(computation.instance) {
+                list(from);
+                rels.push(Rel::new(from, rel_type, instance.node, Properties::default()));
+            }
+            shapes.push((instance.task, instance.node, (rels.len() - first_rel) as u32));
         }
         let (tasks, indexes) = (Arc::clone(&self.tasks), self.results.clone());
-        let (first_task_id, outstanding) = (self.first_task_id, self.unsettled);
-        Batch { tasks, indexes, first_task_id, outstanding, computations, shapes, rels, nodes }
+        Batch { tasks, indexes, outstanding: self.unsettled, computations, shapes, rels, nodes }
     }
 
     /// The label sets of the nodes that are among the results.

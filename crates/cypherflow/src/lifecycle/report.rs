@@ -1,7 +1,7 @@
 //! What a machine tells the outside: events for listeners, and a trace for the history.
 
-use cypherflow_graph::{ArcStr, Record};
-use cypherflow_store::{Content, TaskState, TraceWriter, Transitions, Verdict};
+use cypherflow_graph::{ArcStr, Properties, Record};
+use cypherflow_store::{Content, TaskState, Trace, TraceWriter, Transitions, Verdict};
 
 use super::{Detail, Machine, is_small};
 use crate::experience::Ledger;
@@ -27,7 +27,9 @@ pub struct Event {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct EventCursor {
     node: u32,
-    /// How many tasks the profiles of earlier nodes rejected.
+    /// How many sections of expansions it has entered.
+    sections: usize,
+    /// How many tasks the profiles of its section's earlier nodes rejected.
     rejected: u64,
     log: usize,
 }
@@ -35,17 +37,34 @@ pub(crate) struct EventCursor {
 impl Machine {
     /// Appends about `limit` further events, or as many as there are.
     pub fn events(&self, cursor: &mut EventCursor, limit: usize, out: &mut impl Extend<Event>) {
-        let mut events = Vec::new();
-        while events.len() < limit && (cursor.node as usize) < self.nodes.len() {
-            self.first_events(cursor, &mut events);
-        }
-        let log = self.log.as_deref().unwrap_or_default();
-        for &(instance, state) in log[cursor.log..].iter().take(limit.saturating_sub(events.len()))
-        {
-            events.push(self.event_of(instance, state));
+        let (mut events, log) = (Vec::new(), self.log.as_deref().unwrap_or_default());
+        while events.len() < limit {
+            let next_section = self.grafts().get(cursor.sections);
+            if cursor.node < next_section.map_or(self.graph.node_count(), |it| it.nodes.start) {
+                self.first_events(cursor, &mut events);
+                continue;
+            }
+            match log.get(cursor.log) {
+                None => break,
+                Some(&(Trace::NEXT_SECTION, _)) => {
+                    (cursor.sections, cursor.rejected) = (cursor.sections + 1, 0);
+                }
+                Some(&(instance, state)) => events.push(self.event_of(instance, state)),
+            }
             cursor.log += 1;
         }
         out.extend(events);
+    }
+
+    /// The id of the first task that a profile rejects, in the cursor's section.
+    fn first_rejected_id(&self, cursor: &EventCursor) -> u64 {
+        match cursor.sections.checked_sub(1).map(|at| &self.grafts()[at]) {
+            Some(graft) => graft.first_task_id + graft.instances.len() as u64,
+            None => {
+                let own = self.grafts().first().map(|graft| graft.instances.start as usize);
+                self.first_task_id + own.unwrap_or(self.instances.len()) as u64
+            }
+        }
     }
 
     /// The instantiation of the tasks of the cursor's node.
@@ -56,7 +75,7 @@ impl Machine {
             events.extend(states.map(|state| self.event_of(instance, state)));
         }
         for &(task, input) in &self.profiles[self.nodes[node as usize].profile as usize].rejected {
-            let id = self.first_task_id + self.instances.len() as u64 + cursor.rejected;
+            let id = self.first_rejected_id(cursor) + cursor.rejected;
             let event = |state| self.event(id, task, node, state, Detail::Lacks(input));
             events.extend(REJECTED.iter().map(event));
             cursor.rejected += 1;
@@ -101,7 +120,13 @@ impl Machine {
             let verdict = |&(task, input): &_| self.verdict(task, REJECTED, Detail::Lacks(input));
             self.profiles[profile as usize].rejected.iter().map(verdict).collect()
         };
-        let rels = (0..graph.rel_count()).map(|rel| (graph.rel(rel), graph.properties_of(rel)));
+        let (links, none) = (self.answer_links(), Properties::default());
+        let rels = (0..graph.rel_count() + links.len() as u32).map(|rel| {
+            match rel.checked_sub(graph.rel_count()) {
+                None => (graph.rel(rel), graph.properties_of(rel)),
+                Some(link) => (links[link as usize], &none),
+            }
+        });
         let tasks = self.instances.iter().map(|it| match it.detail {
             Detail::Derivation(made) => {
                 (it.node, (it.task, it.transitions, Detail::None), Some(made))
@@ -112,7 +137,10 @@ impl Machine {
             .nodes(nodes, rejected)
             .rels(rels)
             .tasks(tasks, |(task, transitions, detail)| self.verdict(task, transitions, detail))
-            .finish(self.log.as_deref().unwrap_or_default().iter().map(|entry| entry.0))
+            .finish(
+                self.log.as_deref().unwrap_or_default().iter().map(|entry| entry.0),
+                self.sections(),
+            )
     }
 }
 

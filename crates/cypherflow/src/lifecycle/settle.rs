@@ -1,13 +1,10 @@
 //! How tasks end, and what that means for the nodes that wait for them.
 
-use cypherflow_graph::{Properties, Record};
+use cypherflow_graph::{ArcStr, Properties, Record};
 use cypherflow_store::TaskState;
 
 use super::{Detail, Failure, FailureKind, Machine, Progress, explain::brief};
-use crate::{
-    Output,
-    names::{self, KEYS},
-};
+use crate::names::{self, EXPANSION, KEYS};
 
 /// A result that Experience holds.
 #[derive(Clone)]
@@ -27,7 +24,7 @@ impl Machine {
     /// Puts a task's `output` on its node and returns what was written there before, or leaves the
     /// node alone and says what is wrong with the output.
     #[inline]
-    pub fn apply(&mut self, instance: u32, Output(output): Output) -> Result<Properties, String> {
+    pub fn apply(&mut self, instance: u32, output: Properties) -> Result<Properties, String> {
         let keys = &*KEYS;
         names::check_written(&output, |key| keys.owns(key))?;
         let node = self.instances[instance as usize].node;
@@ -50,26 +47,26 @@ impl Machine {
     /// Ends a task whose output has been applied. Its dependents need not wait for it to be recorded.
     #[inline]
     pub fn computed(&mut self, instance: u32) {
-        // A task that shared the work of a cancelled submission has not been Computing itself.
-        let computed = self.state(instance) == TaskState::Computing;
-        self.produce(
-            instance,
-            if computed { TaskState::Computed } else { TaskState::Cached },
-            Detail::None,
-        );
+        self.produce(instance, Detail::None);
     }
 
-    /// Ends a fireable task whose result was known.
+    /// Gives an active task a result that Experience holds. That ends it, unless it is an expansion.
     #[inline]
     pub fn cached(&mut self, instance: u32, produced: Produced) {
+        if produced.record.labels == *EXPANSION {
+            return self.wait_for_expansion(instance, produced);
+        }
         let node = self.instances[instance as usize].node;
         self.graph.set_node(node, produced.record);
         self.results.set(node, produced.result);
-        self.produce(instance, TaskState::Cached, Detail::Derivation(produced.derivation));
+        self.produce(instance, Detail::Derivation(produced.derivation));
     }
 
     #[inline]
-    fn produce(&mut self, instance: u32, state: TaskState, detail: Detail) {
+    fn produce(&mut self, instance: u32, detail: Detail) {
+        // Whichever task's work gave the result, what counts is whether this one's function was called.
+        let has_run = self.state(instance) == TaskState::Computing;
+        let state = if has_run { TaskState::Computed } else { TaskState::Cached };
         self.transition(instance, state, detail);
         self.active -= 1;
         self.settle(self.instances[instance as usize].node, Progress::Produced(instance));
@@ -81,18 +78,34 @@ impl Machine {
             self.start_computing(instance);
         }
         let node = self.instances[instance as usize].node;
-        let failure = self.failures.len() as u32;
         let message =
             format!("{} aborted on {}: {reason}", self.task(instance).name, self.describe(node));
-        self.failures.push(Failure {
-            node,
-            kind: FailureKind::Other,
-            message,
-            reason: reason.into(),
-        });
-        self.transition(instance, TaskState::Aborted, Detail::Failed(failure));
+        let failure = self.add_failure(node, FailureKind::Other, message, reason.into());
+        self.end_active(instance, TaskState::Aborted, Detail::Failed(failure), failure);
+    }
+
+    /// Ends an active task whose node gets no value because of `failure`.
+    pub(super) fn end_active(
+        &mut self,
+        instance: u32,
+        state: TaskState,
+        detail: Detail,
+        failure: u32,
+    ) {
+        self.transition(instance, state, detail);
         self.active -= 1;
-        self.settle(node, Progress::Failed(failure));
+        self.settle(self.instances[instance as usize].node, Progress::Failed(failure));
+    }
+
+    pub(super) fn add_failure(
+        &mut self,
+        node: u32,
+        kind: FailureKind,
+        message: String,
+        reason: ArcStr,
+    ) -> u32 {
+        self.failures.push(Failure { node, kind, message, reason, origin: None });
+        self.failures.len() as u32 - 1
     }
 
     /// Ends every task that has not ended.
@@ -117,8 +130,7 @@ impl Machine {
             return;
         }
         let message = format!("{} {what}: {reason}", self.describe(node));
-        self.failures.push(Failure { node, kind, message, reason: reason.into() });
-        let failure = self.failures.len() as u32 - 1;
+        let failure = self.add_failure(node, kind, message, reason.into());
         self.give_up(node, failure, Detail::Failed(failure));
     }
 
@@ -140,6 +152,9 @@ impl Machine {
     fn settle(&mut self, node: u32, progress: Progress) {
         self.nodes[node as usize].progress = progress;
         self.unsettled -= 1;
+        if let Some(expansions) = &mut self.expansions {
+            expansions.count_settled(node);
+        }
         let mut entry = self.nodes[node as usize].first_dependent;
         while let Some(&(dependent, next)) = self.dependents.get(entry as usize) {
             if let Progress::Waiting(count) = &mut self.nodes[dependent as usize].progress {
@@ -154,7 +169,7 @@ impl Machine {
 }
 
 #[inline]
-fn merge(written: &Properties, output: Properties) -> Result<Properties, String> {
+pub(super) fn merge(written: &Properties, output: Properties) -> Result<Properties, String> {
     if written.is_empty() {
         return Ok(output);
     }

@@ -13,9 +13,12 @@ use super::{
 };
 use crate::{
     Error,
-    lifecycle::Machine,
-    submission::{Built, Work},
+    lifecycle::{Machine, Produced},
+    submission::{Built, Mode, Work},
 };
+
+/// A step of an expansion takes about as long as this many tasks.
+const STEP_WEIGHT: usize = 8;
 
 /// Sees a submission through. Dropping it before the end cancels the submission.
 pub(crate) struct Driver {
@@ -125,8 +128,15 @@ impl Run {
                 self.fire(&mut state, instance, key);
                 continue;
             }
+            if let Some((instance, key, cached)) = state.waves.doubted.pop() {
+                self.verify(&mut state, instance, key, cached);
+                continue;
+            }
             let mut news = Vec::new();
-            let found = self.next_wave(&mut state, &mut news);
+            let found = match state.machine.as_ref().is_some_and(Machine::has_step) {
+                true => STEP_WEIGHT * self.step_expansions(&mut state).max(1),
+                false => self.next_wave(&mut state, &mut news),
+            };
             looked_up += found;
             if looked_up >= 8 * WAVE {
                 // After a few milliseconds of tasks, other futures get the thread.
@@ -138,17 +148,34 @@ impl Run {
                 state.phase = Phase::Ending;
                 let is_quick = state.ending.as_ref().is_some_and(|ending| ending.is_quick);
                 MutexGuard::unlocked(&mut state, || self.offload(is_quick, Self::end));
-            } else {
+            } else if !state.machine.as_ref().is_some_and(Machine::has_step) {
                 return Step::Wait;
             }
         }
     }
 
     #[inline]
-    fn tell(&self, state: &mut MutexGuard<'_, State>, news: Vec<News>) {
+    pub(super) fn tell(&self, state: &mut MutexGuard<'_, State>, news: Vec<News>) {
         if !news.is_empty() {
             MutexGuard::unlocked(state, || flights::deliver(&self.shared, news));
         }
+    }
+
+    pub(super) fn waiter(&self, instance: u32) -> Waiter {
+        Waiter { submission: self.id.sequence, instance }
+    }
+
+    /// Computes a task whose result is `cached`, in a flight that no other submission joins.
+    fn verify(
+        self: &Arc<Self>,
+        state: &mut MutexGuard<'_, State>,
+        instance: u32,
+        key: Key,
+        cached: Produced,
+    ) {
+        let Some(private) = state.machine.as_ref().map(|it| it.private_key(key)) else { return };
+        state.expected.insert(instance, cached);
+        self.fire(state, instance, private);
     }
 
     /// Joins the work on a task that the cache did not have, or starts that work.
@@ -158,9 +185,11 @@ impl Run {
         let State { machine: Some(machine), spare_inputs, waves, .. } = &mut **state else {
             return;
         };
+        if self.origin.mode == Mode::DryRun {
+            return machine.withhold(instance);
+        }
         let flight = Flight { key, id: machine.task_id(instance) };
-        let waiter = Waiter { submission: self.id.sequence, instance };
-        match shared.flights.claim(flight, waiter, waves.closings, &shared.ledger) {
+        match shared.flights.claim(flight, self.waiter(instance), waves.closings, &shared.ledger) {
             Claim::Known(produced) => return machine.cached(instance, produced),
             Claim::Joined => return,
             Claim::Granted => machine.start_computing(instance),

@@ -7,9 +7,14 @@ use std::{
 };
 
 use cypherflow_store::{Status, SubmissionRecord};
+use foldhash::HashMap;
 
 use super::{Outcome, Phase, Run, flights, lane::panic_message};
-use crate::{Error, Rows, lifecycle::Machine, submission::Recall};
+use crate::{
+    Error, Prospect, Rows,
+    lifecycle::Machine,
+    submission::{Mode, Recall},
+};
 
 /// What a submission came to.
 #[derive(Default)]
@@ -58,10 +63,11 @@ impl Run {
         let mut news = Vec::new();
         self.record_computed(&mut state, &mut news);
         if let Some(machine) = &mut state.machine {
-            machine
-                .active_keys()
-                .into_iter()
-                .for_each(|key| self.shared.flights.leave(key, self.id.sequence));
+            for key in machine.active_keys() {
+                let private = (self.origin.mode == Mode::Verify).then(|| machine.private_key(key));
+                let flights = private.into_iter().chain([key]);
+                flights.for_each(|key| self.shared.flights.leave(key, self.id.sequence));
+            }
             machine.cancel();
         }
         state.settle();
@@ -76,7 +82,10 @@ impl Run {
         if let Some(recall) = ending.take_recall(&machine) {
             return self.offload(false, move |run| run.end_by_reading(recall));
         }
-        let (rows, errors) = ending.read(&machine, self.site());
+        let (rows, errors) = match self.origin.mode {
+            Mode::DryRun => (Rows::default(), ending.errors(&machine)),
+            _ => ending.read(&machine, self.site()),
+        };
         drop(machine);
         let is_cancelled = self.cancelled.load(Relaxed) && !errors.is_empty();
         self.record(Verdict { rows, errors, is_cancelled, notice: None });
@@ -109,6 +118,11 @@ impl Run {
         } else {
             self.record(Verdict { errors: vec![error.to_string()], ..Verdict::default() });
         }
+    }
+
+    /// What a dry run has found, by the tasks' ids.
+    pub fn prospects(&self) -> HashMap<u64, Prospect> {
+        self.state.lock().machine().map(Machine::prospects).unwrap_or_default()
     }
 
     /// What it has been reported as, or else how it stands.
@@ -167,6 +181,9 @@ impl Run {
             let ledger = Arc::clone(&run.shared.ledger);
             run.publish(Ok(Outcome::new(record, rows, notice, ledger)));
         };
+        if self.origin.mode == Mode::DryRun {
+            return report(record);
+        }
         let Some(writer) = &self.shared.writer else {
             self.shared.history.add(Arc::clone(&record), drop);
             return report(record);
@@ -185,7 +202,8 @@ impl Run {
         if let Ok(outcome) = &outcome {
             tracing::info!(parent: &self.span, status = %outcome.status(), counts = ?outcome.counts(), "finished");
         }
-        self.share.release(outcome.as_ref().ok().map(|it| (it.status(), it.counts())));
+        let counted = outcome.as_ref().ok().filter(|_| self.origin.mode != Mode::DryRun);
+        self.share.release(counted.map(|it| (it.status(), it.counts())));
         self.shared.running.remove(&self.id.sequence);
         self.state.lock().outcome = Some(outcome);
         self.wake.notify_waiters();

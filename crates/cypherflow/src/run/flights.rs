@@ -8,6 +8,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::SeqCst},
 };
 
+use cypherflow_graph::Record;
 use cypherflow_store::Key;
 use dashmap::{DashMap, Entry};
 use foldhash::fast::RandomState;
@@ -19,6 +20,7 @@ use crate::{
     engine::Shared,
     experience::{Computation, Ledger},
     lifecycle::{Machine, Produced},
+    names::EXPANSION,
 };
 
 #[derive(Default)]
@@ -200,12 +202,19 @@ pub(super) fn deliver(shared: &Shared, news: Vec<News>) {
         for waiter in &waiters[1..] {
             let Some(run) = shared.run(waiter.submission) else { continue };
             if let Some(machine) = run.state.lock().waiting(waiter.instance) {
-                match &result {
-                    Ok(produced) => machine.cached(waiter.instance, produced.clone()),
-                    Err(reason) => machine.abort(waiter.instance, reason),
-                }
+                end(machine, waiter.instance, &result);
             }
             run.notify();
+        }
+    }
+}
+
+fn end(machine: &mut Machine, instance: u32, result: &Result<Produced, String>) {
+    match result {
+        Ok(produced) => machine.cached(instance, produced.clone()),
+        Err(reason) => {
+            tracing::debug!(task = %machine.task(instance).name, reason, "aborted");
+            machine.abort(instance, reason);
         }
     }
 }
@@ -223,21 +232,40 @@ impl Run {
         finished: Finished,
     ) -> Vec<News> {
         let Some(machine) = &mut state.machine else { return Vec::new() };
-        match finished.output.and_then(|output| machine.apply(instance, output)) {
-            Ok(parameters) => {
-                machine.computed(instance);
-                let (key, time, cost) =
-                    (flight.key, self.time_of(finished.at), finished.cost.as_secs_f32());
-                state.waves.unrecorded.push(Computation { instance, key, parameters, time, cost });
-                Vec::new()
+        let expected =
+            if state.expected.is_empty() { None } else { state.expected.remove(&instance) };
+        let (task_id, time) = (machine.task_id(instance), self.time_of(finished.at));
+        let (key, cost) = (flight.key, finished.cost.as_secs_f32());
+        let computation =
+            |parameters| Computation { instance, task_id, key, parameters, time, cost };
+        let result = match (finished.output, expected) {
+            (Err(reason), _) => Err(reason),
+            (Ok(output), Some(cached)) => {
+                machine.compare(instance, &cached, output);
+                Ok(cached)
             }
-            Err(reason) => {
-                tracing::debug!(task = %machine.task(instance).name, reason, "aborted");
-                machine.abort(instance, &reason);
-                let waiters = self.shared.flights.close(flight.key);
-                Vec::from_iter(waiters.map(|waiters| News { waiters, result: Err(reason) }))
+            (Ok(output), None) if output.is_expansion => {
+                let computation = computation(machine.output(instance).properties.clone());
+                let record = Record::new(*EXPANSION, output.properties);
+                let produced = self.shared.ledger.record_expansion(
+                    &computation,
+                    machine.task(instance),
+                    record,
+                );
+                self.shared.flights.closings.fetch_add(1, SeqCst);
+                Ok(produced)
             }
-        }
+            (Ok(output), None) => match machine.apply(instance, output.properties) {
+                Ok(parameters) => {
+                    machine.computed(instance);
+                    state.waves.unrecorded.push(computation(parameters));
+                    return Vec::new();
+                }
+                Err(reason) => Err(reason),
+            },
+        };
+        end(machine, instance, &result);
+        Vec::from_iter(self.shared.flights.close(key).map(|waiters| News { waiters, result }))
     }
 
     /// Closes the flights of tasks that have been recorded, as the derivations from `first` on.

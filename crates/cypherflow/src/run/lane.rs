@@ -99,7 +99,11 @@ impl Finished {
     }
 
     pub fn failed(reason: &str) -> Self {
-        Self { output: Err(reason.into()), at: Instant::now(), cost: Duration::ZERO }
+        Self::at_once(Err(reason.into()))
+    }
+
+    pub fn at_once(output: Result<Output, String>) -> Self {
+        Self { output, at: Instant::now(), cost: Duration::ZERO }
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod drive;
 mod events;
+mod expand;
 mod finish;
 mod flights;
 mod handle;
@@ -26,6 +27,7 @@ use cypherflow_store::{Request, SubmissionId};
 pub(crate) use drive::Driver;
 pub use events::Events;
 pub(crate) use flights::Flights;
+use foldhash::HashMap;
 pub use handle::{Handle, Progress};
 pub(crate) use lane::Lane;
 pub use outcome::Outcome;
@@ -36,8 +38,8 @@ pub(crate) use watchdog::Watchdog;
 use crate::{
     Error, Inputs,
     engine::{Share, Shared},
-    lifecycle::Machine,
-    submission::{Ending, Site},
+    lifecycle::{Machine, Produced},
+    submission::{Ending, Mode, Site},
 };
 
 /// Where a submission came from, and who may come back for it.
@@ -50,6 +52,7 @@ pub(crate) struct Origin {
     pub is_watched: bool,
     /// Whether its client does not wait for it.
     pub is_accepted: bool,
+    pub mode: Mode,
     /// Only if it is tracked.
     pub request: Option<Request>,
 }
@@ -88,6 +91,10 @@ struct State {
     /// Whether it is left for the next process to finish.
     is_suspended: bool,
     waves: wave::Waves,
+    /// What is left to do for each expansion once its tasks have ended.
+    expansions: HashMap<u32, expand::Rest>,
+    /// The cached result of each task that is being computed in order to verify it.
+    expected: HashMap<u32, Produced>,
     /// Its memory is used again by the next task.
     spare_inputs: Option<Inputs>,
     stalls: watchdog::Stalls,

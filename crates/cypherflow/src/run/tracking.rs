@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use cypherflow_store::{Answer, Request, SubmissionRecord};
 
 use super::{Phase, Run, State};
-use crate::{Error, Rows};
+use crate::{Error, Rows, submission::Mode};
 
 /// The rows of a submission whose client waited for them are kept up to this many bytes.
 const MAX_SPARE_ANSWER: usize = 64 * 1024;
@@ -64,9 +64,12 @@ impl Run {
         })
     }
 
-    /// Only text can be submitted again.
+    /// Only text can be submitted again. A check that nobody waits for is not worth resuming.
     fn request(&self) -> Option<&Request> {
-        self.origin.request.as_ref().filter(|_| !self.origin.expression.is_empty())
+        self.origin
+            .request
+            .as_ref()
+            .filter(|_| !self.origin.expression.is_empty() && self.origin.mode == Mode::Compute)
     }
 
     /// The rows, packed for the history, if they are to be kept.

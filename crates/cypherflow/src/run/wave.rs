@@ -12,7 +12,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::{Run, State, flights::News};
 use crate::{
     experience::{BATCH, Computation},
-    lifecycle::{Batch, Machine},
+    lifecycle::{Batch, Machine, Produced},
+    submission::Mode,
 };
 
 /// How many fireable tasks are taken at a time. What two waves touch fits in a core's own cache.
@@ -64,6 +65,8 @@ pub(super) struct Recording {
 pub(super) struct Waves {
     /// Fireable tasks that the ledger did not have, with their keys, last first.
     pub missed: Vec<(u32, Key)>,
+    /// Fireable tasks whose cached results are not to be used unchecked.
+    pub doubted: Vec<(u32, Key, Produced)>,
     /// How many times flights had been closed when those were looked up.
     pub closings: u64,
     /// Computed tasks that are in no batch yet.
@@ -102,9 +105,11 @@ impl Run {
         }
 
         waves.closings = self.shared.flights.closings();
-        self.shared
-            .ledger
-            .take_known(&mut waves.missed, |instance, produced| machine.cached(instance, produced));
+        let Waves { missed, doubted, .. } = waves;
+        self.shared.ledger.take_known(missed, |instance, key, produced| match self.origin.mode {
+            Mode::Verify => doubted.push((instance, key, produced)),
+            _ => machine.cached(instance, produced),
+        });
         waves.missed.reverse();
 
         match (batch, pool_for(computed).filter(|_| count > 0)) {

@@ -122,12 +122,8 @@ impl Work {
         let (is_quick, tasks) = (self.is_quick(), &site.shared.tasks);
         let mut pattern = None;
         let (written, params) = match self {
-            Self::Graph(graph) if graph.has_foreign_key => {
-                return Err(Error::Refused(
-                    "the subgraph was given a node of another subgraph".into(),
-                ));
-            }
             Self::Graph(graph) => {
+                graph.check_keys()?;
                 let Subgraph { draft, columns, .. } = *graph;
                 let (has_created, returns) = (draft.node_count() > 0, Returns::Columns(columns));
                 (Written { draft, copies: None, has_created, returns }, Params::default())
@@ -182,6 +178,10 @@ impl Recall {
 }
 
 impl Ending {
+    pub fn may_recall(&self) -> bool {
+        self.fallback.is_some()
+    }
+
     /// The read that answers a `MATCH` whose nodes failed only on their tasks' conditions.
     pub fn take_recall(&mut self, machine: &Machine) -> Option<Recall> {
         let query = self.fallback.take().filter(|_| machine.failed_on_conditions_only())?;
@@ -189,19 +189,30 @@ impl Ending {
         Some(Recall { query, params: std::mem::take(&mut self.params), why })
     }
 
+    /// Holds the labels that an expansion wrote until this submission ends.
+    pub fn take_over_claims(&mut self, of: &mut Self) {
+        self.claims.take_over(&mut of.claims);
+    }
+
     /// Keeps for results the labels of the nodes that the submission has recorded.
     pub fn settle_claims(&self, machine: &Machine) {
         self.claims.keep(machine.recorded_labels());
     }
 
-    /// The rows of a settled submission, and why it failed.
-    pub fn read(self, machine: &Machine, site: Site<'_>) -> (Rows, Vec<String>) {
-        let (graph, mut errors) = (machine.settled(&site.shared.ledger), machine.errors());
+    /// Why a settled submission has failed so far.
+    pub fn errors(&self, machine: &Machine) -> Vec<String> {
+        let mut errors = machine.errors();
         if self.is_idle {
             errors.push(
                 "no task is eligible for what it creates; facts are stored with `query`".into(),
             );
         }
+        errors
+    }
+
+    /// The rows of a settled submission, and why it failed.
+    pub fn read(self, machine: &Machine, site: Site<'_>) -> (Rows, Vec<String>) {
+        let (graph, mut errors) = (machine.settled(&site.shared.ledger), self.errors(machine));
         let rows = match self.returns {
             Returns::Columns(columns) => {
                 let cell = |it: &Column| {

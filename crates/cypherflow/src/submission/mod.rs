@@ -7,6 +7,7 @@ mod parser;
 mod pattern;
 mod prepare;
 mod recall;
+mod stored;
 mod subgraph;
 
 use std::borrow::Cow;
@@ -18,6 +19,7 @@ use cypherflow_query::Params;
 pub(crate) use overlay::Copies;
 pub use parser::{ExpressionParser, ParseError};
 pub use prepare::Prepared;
+pub(crate) use stored::params_of;
 pub use subgraph::{NodeKey, Subgraph};
 
 /// The name of the parser that every engine has.
@@ -39,6 +41,17 @@ pub struct Submission {
     pub(crate) source: Source,
     pub(crate) params: Params,
     pub(crate) tracking: Tracking,
+    pub(crate) mode: Mode,
+}
+
+/// What is done about the cache's hits and misses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Compute,
+    /// Misses are not computed.
+    DryRun,
+    /// Hits are computed too, and compared.
+    Verify,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +99,13 @@ impl Submission {
         self
     }
 
+    /// Computes cached tasks again, and fails with an error for each whose result differs from the
+    /// cached one. The cache stays as it is, and later tasks are given the cached results.
+    #[must_use]
+    pub fn verifying(self) -> Self {
+        Self { mode: Mode::Verify, ..self }
+    }
+
     /// Keeps more with its history, for whoever [looks it up](crate::Engine::outcome) by its id: the
     /// order of its events, and its rows if they take at most 64 KiB. If it was submitted as text and
     /// is unfinished at a crash, [`Engine::resume`](crate::Engine::resume) starts it again.
@@ -97,7 +117,12 @@ impl Submission {
 
 impl From<Source> for Submission {
     fn from(source: Source) -> Self {
-        Self { source, params: Params::default(), tracking: Tracking::Untracked }
+        Self {
+            source,
+            params: Params::default(),
+            tracking: Tracking::Untracked,
+            mode: Mode::Compute,
+        }
     }
 }
 

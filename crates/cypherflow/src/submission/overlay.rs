@@ -42,6 +42,11 @@ impl Copies {
         self.originals.get(&node).map(|original| original.0)
     }
 
+    /// Notes the copies of an expansion, whose nodes have been added from `first` on.
+    pub fn absorb(&mut self, other: &Self, first: u32) {
+        self.originals.extend(other.originals.iter().map(|(node, of)| (first + node, of.clone())));
+    }
+
     pub fn engine_property(&self, node: u32, key: Symbol) -> Option<Value> {
         let (_, task_id, derivation) = self.originals.get(&node)?;
         Some(if key == KEYS.task_id { task_id } else { derivation }.clone())

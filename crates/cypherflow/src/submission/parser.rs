@@ -31,6 +31,12 @@ pub trait ExpressionParser: Send + Sync + 'static {
 
     /// Reads one expression. Text in the returned submission is Cypher.
     fn parse(&self, expression: &str) -> Result<Submission, ParseError>;
+
+    /// Whether it may wait, for another process say. It is then called off the async threads, except
+    /// by [`Engine::submit`](crate::Engine::submit), which parses before it returns.
+    fn blocks(&self) -> bool {
+        false
+    }
 }
 
 /// Why an [`ExpressionParser`] cannot read an expression.

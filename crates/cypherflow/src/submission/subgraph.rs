@@ -1,5 +1,7 @@
 use cypherflow_graph::{Draft, Labels, Properties, Record, Symbol};
 
+use crate::Error;
+
 /// A submission built in code: what `CREATE … RETURN` would write, with no text to parse.
 ///
 /// Names are interned on each call. In a long loop, make a [`Labels`] or [`Symbol`] once and pass it.
@@ -20,7 +22,7 @@ pub struct Subgraph {
     pub(super) draft: Draft,
     pub(super) columns: Vec<Column>,
     /// Whether it was given a key that it did not make.
-    pub(super) has_foreign_key: bool,
+    has_foreign_key: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +85,13 @@ impl Subgraph {
                 node: node.0,
                 property: property.into(),
             });
+        }
+    }
+
+    pub(super) fn check_keys(&self) -> Result<(), Error> {
+        match self.has_foreign_key {
+            true => Err(Error::Refused("the subgraph was given a node of another subgraph".into())),
+            false => Ok(()),
         }
     }
 

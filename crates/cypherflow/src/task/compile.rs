@@ -207,8 +207,10 @@ fn output_of(text: &str) -> Result<(String, Labels), Diagnostic> {
         let message = "expected one node with a variable and labels, like (sum:Number)";
         return Err(mistake(message, path.span));
     };
-    if let Some(label) = labels.iter().find(|label| label.as_str() == names::SNAPSHOT.as_str()) {
-        return Err(mistake("this label is kept for copies of facts", label.span));
+    for label in &labels {
+        if let Some(purpose) = names::kept_for(label.as_str().into()) {
+            return Err(mistake(format!("this label is kept for {purpose}"), label.span));
+        }
     }
     Ok((variable.text.clone(), labels.iter().map(|label| label.as_str()).collect()))
 }

@@ -3,6 +3,8 @@
 
 mod answer_or_compute;
 mod cache;
+mod checks;
+mod expansions;
 mod facts;
 mod failures;
 mod history;

@@ -90,6 +90,38 @@ pub fn sum(a: i64, b: i64) -> Submission {
     Submission::cypher(text).params([("a", a), ("b", b)])
 }
 
+/// A task on `(out:<name>)` that reads only its parameters.
+pub fn own(name: &str) -> Spec {
+    Spec::new(name, format!("(out:{name})"), "out.value IS NOT NULL")
+        .input("own", "(out)")
+        .version("1")
+}
+
+impl Runs {
+    /// A task on `(:<name> {n})` that expands to `cypher`, with `$n`.
+    pub fn expander(&self, name: &str, cypher: &'static str) -> AnyTask {
+        self.task(own(name), move |inputs| {
+            let n = inputs.get::<cypherflow::Value>("out", "n")?;
+            Ok(Output::expand(Submission::cypher(cypher).param("n", n))?)
+        })
+    }
+
+    /// Fibonacci numbers, as `(:Fib {n})`.
+    pub fn fib(&self) -> AnyTask {
+        let smaller =
+            "CREATE (a:Fib {n: $n - 1}), (b:Fib {n: $n - 2}) RETURN a.value + b.value AS value";
+        self.task(own("Fib"), move |inputs| match inputs.get::<i64>("out", "n")? {
+            n @ ..2 => Ok(Output::new().set("value", n)),
+            n => Ok(Output::expand(Submission::cypher(smaller).param("n", n))?),
+        })
+    }
+}
+
+/// Asks for the value of `(:<label> {n})`.
+pub fn ask(label: &str, n: impl Into<cypherflow::Value>) -> Submission {
+    Submission::cypher(format!("CREATE (x:{label} {{n: $n}}) RETURN x.value")).param("n", n)
+}
+
 pub fn engine(tasks: impl IntoIterator<Item = AnyTask>) -> Engine {
     Engine::builder().tasks(tasks).build().unwrap()
 }
