@@ -102,7 +102,7 @@ async fn an_expansion_may_be_a_subgraph_a_pattern_or_a_read() {
     assert_mentions(
         &refusal(
             &engine,
-            "CREATE (:Expansion {value: 1})-[:AUGEND]->(:Number)<-[:ADDEND]-(:Number {value: 1})",
+            "CREATE (:Number:Expansion {value: 1})-[:AUGEND]->(:Number)<-[:ADDEND]-(:Number {value: 1})",
         )
         .await,
         &["kept for"],
