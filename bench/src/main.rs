@@ -6,17 +6,19 @@
 //! the answers behind it were right; otherwise the table says what went wrong. All Rust contenders
 //! share this binary, its build profile and the system's allocator.
 //!
-//! [`dataflow`], [`cypher`] and [`serve`] describe the workloads. To profile a pair, start its child:
+//! [`dataflow`], [`cypher`], [`serve`] and [`pipeline`] describe the workloads. To profile a pair, start its child:
 //!
 //! ```sh
 //! perf record -g bench/target/release/bench one tree cypherflow --scale 0.5
 //! ```
 
 mod addition;
+mod comparison;
 mod cypher;
 mod dataflow;
 mod machine;
 mod memory;
+mod pipeline;
 mod process;
 mod rounds;
 mod runtime;
@@ -66,6 +68,7 @@ enum Suite {
     Dataflow,
     Cypher,
     Serve,
+    Pipeline,
     All,
 }
 
@@ -139,7 +142,8 @@ fn main() -> Result<ExitCode> {
 }
 
 fn workloads() -> impl Iterator<Item = Workload> {
-    dataflow::workloads().into_iter().chain(cypher::workloads()).chain(serve::workloads())
+    let suites = [dataflow::workloads, cypher::workloads, serve::workloads, pipeline::workloads];
+    suites.into_iter().flat_map(|workloads| workloads())
 }
 
 /// Prints the tables. Fails if one of Cypherflow's own figures could not be measured.
@@ -149,10 +153,13 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
         false => Vec::new(),
     };
     cli.check_names()?;
-    let suites: [(_, Report); 3] = [
-        (choose(Suite::Dataflow, dataflow::workloads()), dataflow::report),
+    let suites: [(_, Report); 4] = [
+        (choose(Suite::Dataflow, dataflow::workloads()), |all| comparison::report("Dataflow", all)),
         (choose(Suite::Cypher, cypher::workloads()), cypher::report),
         (choose(Suite::Serve, serve::workloads()), serve::report),
+        (choose(Suite::Pipeline, pipeline::workloads()), |all| {
+            comparison::report("Pipelines", all)
+        }),
     ];
     let entries = || suites.iter().flat_map(|(all, _)| all).flat_map(|workload| &workload.entries);
     ensure!(entries().next().is_some(), "these options leave nothing to run; see `list`");

@@ -11,7 +11,6 @@ mod contenders;
 mod durable;
 mod fan_in;
 mod measure;
-mod report;
 
 use std::time::Duration;
 
@@ -19,7 +18,6 @@ use anyhow::Result;
 use circuit::Work;
 use contenders::{Contender, cypherflow::Cypherflow, dagrs::Dagrs, python::Python, salsa, tokio};
 pub use durable::fill;
-pub use report::report;
 
 use crate::{
     machine,

@@ -1,4 +1,4 @@
-//! The dataflow table: a row for each figure of each contender.
+//! A table with a row for each figure of each contender.
 
 use crate::{
     rounds::Measured,
@@ -6,7 +6,7 @@ use crate::{
     workload::{Figure, Goal, OURS},
 };
 
-pub fn report(measured: &[Measured]) -> String {
+pub fn report(title: &str, measured: &[Measured]) -> String {
     let mut table =
         Table::new(["Workload", "Contender", "Size", "Median", "Range", "Cypherflow is", "Goal"]);
     for pairs in measured.chunk_by(|a, b| a.workload.name == b.workload.name) {
@@ -15,7 +15,7 @@ pub fn report(measured: &[Measured]) -> String {
         }
     }
     format!(
-        "## Dataflow\n\n{table}\n\
+        "## {title}\n\n{table}\n\
          \"Cypherflow is\" says how many times as fast, or as small, as that row's contender. \
          Very slow peers get a smaller input; their figures are per task.\n"
     )
