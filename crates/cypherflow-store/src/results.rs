@@ -7,7 +7,7 @@ use cypherflow_graph::{
     encoding::{Decoder, Encoder, Malformed},
 };
 
-use crate::{RESULTS_SPACE, batches::Batches, error::Fault};
+use crate::{Marks, RESULTS_SPACE, batches::Batches, error::Fault};
 
 /// A cache key: the first 128 bits of a BLAKE3 hash. It prints as hexadecimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +62,9 @@ pub struct Results {
     pub derivations: Chunks<Derivation>,
     /// Nodes that were already here when a submission wrote them as givens. Any other node is a given
     /// exactly if the first derivation that mentions it does not produce it.
-    pub given_again: Chunks<u32>,
+    pub given_again: Marks,
+    /// The derivations that have been revoked.
+    pub revoked: Marks,
 }
 
 impl Default for Results {
@@ -72,7 +74,8 @@ impl Default for Results {
             graph,
             recipes: Chunks::default(),
             derivations: Chunks::default(),
-            given_again: Chunks::default(),
+            given_again: Marks::default(),
+            revoked: Marks::default(),
         }
     }
 }
@@ -84,12 +87,14 @@ pub(crate) struct Extent {
     nodes: u32,
     derivations: usize,
     given_again: usize,
+    revoked: usize,
 }
 
 const RECIPE: u8 = 0;
 const NODE: u8 = 1;
 const DERIVATION: u8 = 2;
 const GIVEN_AGAIN: u8 = 3;
+const REVOKED: u8 = 4;
 
 impl Results {
     /// Node `index`, which must exist.
@@ -111,7 +116,8 @@ impl Results {
             recipes: self.recipes.len(),
             nodes,
             derivations: self.derivations.len(),
-            given_again: self.given_again.len(),
+            given_again: self.given_again.position(),
+            revoked: self.revoked.position(),
         }
     }
 
@@ -128,8 +134,8 @@ impl Results {
         for node in saved.nodes..extent.nodes {
             log.item(NODE)?.put_record(self.node(node));
         }
-        for index in saved.given_again..extent.given_again {
-            log.item(GIVEN_AGAIN)?.put_count(self.given_again[index].into());
+        for node in self.given_again.since(saved.given_again) {
+            log.item(GIVEN_AGAIN)?.put_count(node.into());
         }
         for index in saved.derivations..extent.derivations {
             let (derivation, rels) = (&self.derivations[index], self.rels_of(index));
@@ -142,6 +148,9 @@ impl Results {
             out.put_count(derivation.time);
             out.put_count(rels.len() as u64);
             rels.filter_map(|rel| self.graph.graph().rel(rel)).for_each(|rel| put_rel(out, rel));
+        }
+        for derivation in self.revoked.since(saved.revoked) {
+            log.item(REVOKED)?.put_count(derivation.into());
         }
         Ok(())
     }
@@ -161,6 +170,10 @@ impl Results {
                 [GIVEN_AGAIN] => match from.count()? {
                     node if node < self.graph.graph().node_slots() => self.given_again.push(node),
                     _ => return Err(Malformed("a given refers to a node that is missing")),
+                },
+                [REVOKED] => match from.count()? {
+                    index if (index as usize) < self.derivations.len() => self.revoked.push(index),
+                    _ => return Err(Malformed("a revoked derivation is missing")),
                 },
                 [DERIVATION] => self.read_derivation(&mut from)?,
                 _ => return Err(Malformed("a result is of an unknown kind")),

@@ -77,14 +77,14 @@ impl Writer {
         sources: Sources,
         journal: Journal,
     ) -> Result<Self, Error> {
-        let saved_derivations = sources.ledger.derivation_count();
+        let saved_results = sources.ledger.progress();
         let (inbox, unsaved, expired) = (Arc::<Inbox>::default(), Vec::new(), Vec::new());
         let mut saver = Saver {
             store,
             sources,
             journal,
             inbox: inbox.clone(),
-            saved_derivations,
+            saved_results,
             unsaved,
             expired,
             has_failed: false,
@@ -164,7 +164,7 @@ struct Saver {
     sources: Sources,
     journal: Journal,
     inbox: Arc<Inbox>,
-    saved_derivations: usize,
+    saved_results: (usize, usize),
     /// Submissions in the history that a failed commit left off the disk.
     unsaved: Vec<Arc<SubmissionRecord>>,
     /// Submissions that have left the history, but not yet the disk.
@@ -178,7 +178,7 @@ impl Saver {
         loop {
             let Requests { submissions, statements, acceptances, is_closed } = self.next_requests();
             let entries = self.journal.due(!acceptances.is_empty(), is_closed);
-            let has_results = self.sources.ledger.derivation_count() > self.saved_derivations;
+            let has_results = self.sources.ledger.progress() != self.saved_results;
             let is_behind = has_results || !self.unsaved.is_empty() || !entries.is_empty();
             let is_due = is_behind && (is_closed || !self.has_failed || !acceptances.is_empty());
             let mut saved = Ok(());
@@ -267,7 +267,7 @@ impl Saver {
             next_sequence: counters.next_sequence.load(SeqCst),
             next_task_id: counters.next_task_id.load(SeqCst),
         })?;
-        self.saved_derivations = results.results.derivations.len();
+        self.saved_results = results.progress();
         self.unsaved.clear();
         self.expired.clear();
         Ok(())

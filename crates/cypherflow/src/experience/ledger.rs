@@ -6,6 +6,7 @@ use cypherflow_graph::{Labels, Properties, Record, Rel, Value};
 use cypherflow_store::{Derivation, Key, Recipe, Results};
 use foldhash::{HashMap, HashSet, quality::RandomState};
 use parking_lot::{Mutex, MutexGuard};
+use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
 use super::{Linked, ResultsView, Versions, table::Table};
@@ -30,6 +31,8 @@ struct State {
     /// Made on first use, so that a store opens quickly.
     by_content: Option<ByContent>,
     recipes: Recipes,
+    /// The derivations that no lookup finds.
+    withdrawn: RoaringBitmap,
 }
 
 type Recipes = HashMap<([u8; 32], Labels), u32>;
@@ -74,8 +77,11 @@ impl Finder<'_> {
     /// different computations.
     #[inline]
     fn find(&self, key: Key) -> Option<Produced> {
-        let results = || &self.state.get_or_init(|| self.ledger.state.lock()).data.results;
-        let is_it = |index: u32| results().derivations[index as usize].key == key;
+        let state = || self.state.get_or_init(|| self.ledger.state.lock());
+        let results = || &state().data.results;
+        let is_it = |index: u32| {
+            results().derivations[index as usize].key == key && !state().withdrawn.contains(index)
+        };
         let derivation = self.by_key.find(key_hash(key), is_it)?;
         let result = results().derivations[derivation as usize].output;
         Some(Produced { derivation, result, record: results().node(result).clone() })
@@ -89,8 +95,12 @@ impl Ledger {
         let recipes = results.recipes.iter().map(|recipe| (recipe.digest, recipe.parameters));
         let (by_key, recipes) =
             (Table::new(results.derivations.len(), hashes), recipes.zip(0..).collect());
+        let withdrawn = results.revoked.all();
         let data = Arc::new(Linked::new(results, current));
-        Self { by_key: by_key.into(), state: State { data, by_content: None, recipes }.into() }
+        Self {
+            by_key: by_key.into(),
+            state: State { data, by_content: None, recipes, withdrawn }.into(),
+        }
     }
 
     #[inline]
@@ -140,11 +150,26 @@ impl Ledger {
         self.state.lock().data.results.derivations.len()
     }
 
+    /// Changes whenever there is something new to save.
+    pub fn progress(&self) -> (usize, usize) {
+        self.state.lock().data.progress()
+    }
+
+    /// Makes the keys of these derivations miss, until they are recorded again. The next commit saves
+    /// that.
+    #[allow(dead_code)]
+    pub fn revoke(&self, derivations: impl IntoIterator<Item = u32>) {
+        let State { data, withdrawn, .. } = &mut *self.state.lock();
+        for derivation in derivations.into_iter().filter(|&it| withdrawn.insert(it)) {
+            Arc::make_mut(data).results.revoked.push(derivation);
+        }
+    }
+
     /// Lets `record` add derivations, and returns the index of the first. No reader sees one half
     /// added.
     pub fn record(&self, record: impl FnOnce(&mut Recorder<'_>)) -> u32 {
         let mut state = self.state.lock();
-        let State { data, by_content, recipes } = &mut *state;
+        let State { data, by_content, recipes, .. } = &mut *state;
         let results = &mut Arc::make_mut(data).results;
         let by_content = by_content.get_or_insert_with(|| ByContent::new(results));
         let first = results.derivations.len();

@@ -57,6 +57,11 @@ impl Linked {
         }
     }
 
+    /// Changes whenever there is something new to save.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.results.derivations.len(), self.results.revoked.position())
+    }
+
     pub fn is_linked(&self) -> bool {
         self.linked_derivations == self.results.derivations.len() && self.results.graph.is_linked()
     }
@@ -66,7 +71,7 @@ impl Linked {
         let Results { graph, derivations, given_again, .. } = &self.results;
         (derivations.len() - self.linked_derivations)
             + (graph.graph().rel_slots() as usize - self.origins.len())
-            + (given_again.len() - self.linked_givens)
+            + (given_again.position() - self.linked_givens)
     }
 
     pub fn link(&mut self) {
@@ -90,11 +95,11 @@ impl Linked {
                 }
             }
         }
-        for index in self.linked_givens..results.given_again.len() {
-            self.marks.slot(results.given_again[index] as usize).is_given = true;
+        for node in results.given_again.since(self.linked_givens) {
+            self.marks.slot(node as usize).is_given = true;
         }
         (self.linked_derivations, self.linked_givens) =
-            (results.derivations.len(), results.given_again.len());
+            (results.derivations.len(), results.given_again.position());
     }
 }
 
