@@ -95,6 +95,6 @@ fn check_format(path: &Path) -> Result<(), Fault> {
 }
 
 /// Windows cannot open a directory as a file, and does not need to.
-fn sync_directory(path: &Path) -> io::Result<()> {
+pub(crate) fn sync_directory(path: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
 }

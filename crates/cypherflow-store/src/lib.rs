@@ -21,6 +21,7 @@
 
 mod appendix;
 mod batches;
+mod blobs;
 mod error;
 mod facts;
 mod folder;
@@ -33,6 +34,7 @@ mod submission;
 mod trace;
 
 pub use appendix::{Answer, Request};
+pub use blobs::{Blob, BlobReader, BlobWriter, Blobs, Hold, Stop};
 pub use error::StoreError;
 pub use folder::FORMAT_VERSION;
 pub use marks::Marks;

@@ -34,11 +34,13 @@
 //! | come back for it later, even after a crash | [`Engine::accept`], [`Engine::outcome`], [`Engine::resume`] |
 //! | read the answer | [`Outcome`], [`Rows`] |
 //! | query results, facts and history | [`Engine::query`], [`Query`], [`RowStream`] |
+//! | read and write files | [`File`], [`Files`] |
 //! | change facts in several statements | [`Engine::begin`], [`Transaction`] |
 
 mod engine;
 mod error;
 mod experience;
+mod files;
 mod forward;
 mod history;
 mod json;
@@ -66,6 +68,7 @@ pub use engine::{
 };
 pub use error::Error;
 pub use experience::WriteLimits;
+pub use files::{File, FileError, FileReader, FileSweep, FileWriter, Files, ScratchDir};
 pub use history::{Retention, SubmissionGraph, SubmissionNode, TaskReport};
 pub use json::parse_json;
 pub use lifecycle::Event;

@@ -67,6 +67,7 @@ impl Engine {
         let shared = &self.0.shared;
         if let Some(writer) = &shared.writer {
             shared.runs().iter().for_each(Run::suspend);
+            shared.files.blobs().close();
             writer.close();
             shared.runs().iter().for_each(Run::report_suspension);
         }

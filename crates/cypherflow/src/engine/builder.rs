@@ -11,7 +11,7 @@ use super::{
     writer::{Sources, Writer},
 };
 use crate::{
-    AnyTask, Error, ExpressionParser, Retention, WriteLimits,
+    AnyTask, Error, ExpressionParser, Files, Retention, WriteLimits,
     experience::{Facts, Kinds, Ledger},
     history::History,
     submission::CYPHER,
@@ -80,8 +80,10 @@ impl EngineBuilder {
                 return Err(Error::Refused(format!("there is already a parser named `{name}`")));
             }
         }
-        let tasks = Arc::new(TaskSet::new(self.tasks)?);
+        let files = Files::new(self.folder.as_deref());
+        let tasks = Arc::new(TaskSet::new(self.tasks, &files)?);
         let (store, contents) = self.folder.map(Store::open).transpose()?.unzip();
+        files.blobs().clear_drafts();
         let contents = contents.unwrap_or_default();
         let kinds = Arc::new(Kinds::new(&contents, &tasks));
         let Contents { results, facts, history: records, next_sequence, next_task_id } = contents;
@@ -111,6 +113,7 @@ impl EngineBuilder {
             parsers: self.parsers,
             ledger,
             facts,
+            files,
             kinds,
             history,
             counters,

@@ -15,7 +15,7 @@ mod stream;
 mod transaction;
 mod writer;
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Instant};
 
 pub use builder::EngineBuilder;
 use cypherflow_store::Request;
@@ -28,7 +28,7 @@ pub use stream::RowStream;
 pub use transaction::Transaction;
 
 use crate::{
-    Error, Handle, Outcome, Prepared, Spec, Submission,
+    Error, FileSweep, Files, Handle, Outcome, Prepared, Spec, Submission,
     run::{Driver, Origin, Run},
     submission::{Tracking, Work},
 };
@@ -84,6 +84,18 @@ impl Engine {
     /// The names of the engine's parsers. The first is the default, and `cypher` is the last.
     pub fn parsers(&self) -> impl Iterator<Item = &str> {
         self.0.shared.parser_names()
+    }
+
+    /// Its stored files.
+    pub fn files(&self) -> &Files {
+        &self.0.shared.files
+    }
+
+    /// Starts to remove stored files.
+    pub fn sweep_files(&self) -> FileSweep {
+        let now = Instant::now();
+        let oldest = self.0.shared.runs().iter().map(|run| run.started()).fold(now, Instant::min);
+        FileSweep::new(self.files(), oldest)
     }
 
     fn spawn(&self, driver: Driver, work: Work) -> Handle {

@@ -10,7 +10,7 @@ use foldhash::fast::RandomState;
 
 use super::{execute::Planned, load::Load, writer::Writer};
 use crate::{
-    ExpressionParser, Prepared,
+    ExpressionParser, Files, Prepared,
     experience::{Experience, Facts, Kinds, Ledger, Versions},
     history::{History, SubmissionsView},
     run::{Flights, Run, Watchdog},
@@ -27,6 +27,7 @@ pub(crate) struct Shared {
     pub parsers: Vec<Box<dyn ExpressionParser>>,
     pub ledger: Arc<Ledger>,
     pub facts: Arc<Facts>,
+    pub files: Files,
     pub kinds: Arc<Kinds>,
     pub history: Arc<History>,
     pub counters: Arc<Counters>,
@@ -55,6 +56,7 @@ impl Shared {
 
     pub(super) fn close(&self) {
         self.runs().iter().for_each(Run::cancel);
+        self.files.blobs().close();
         self.writer.iter().for_each(Writer::close);
     }
 

@@ -157,6 +157,10 @@ impl Run {
         self.id
     }
 
+    pub fn started(&self) -> Instant {
+        self.started.0
+    }
+
     #[inline]
     pub fn is_watched(&self) -> bool {
         self.origin.is_watched

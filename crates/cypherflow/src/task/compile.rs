@@ -13,7 +13,7 @@ use super::{
     conditions::{self, check_is_local, mistake},
     version,
 };
-use crate::{Error, names, run::Lane, syntax};
+use crate::{Error, Files, names, run::Lane, syntax};
 
 pub(crate) struct CompiledTask {
     pub spec: Spec,
@@ -30,6 +30,7 @@ pub(crate) struct CompiledTask {
     pub inputs: Vec<CompiledInput>,
     pub compute: Compute,
     pub lane: Lane,
+    pub files: Files,
 }
 
 pub(crate) struct CompiledInput {
@@ -74,7 +75,7 @@ struct Shape {
 }
 
 impl CompiledTask {
-    pub fn new(AnyTask { mut spec, compute }: AnyTask) -> Result<Self, Error> {
+    pub fn new(AnyTask { mut spec, compute }: AnyTask, files: &Files) -> Result<Self, Error> {
         let version = spec.version.get_or_insert_with(|| version::of_this_program().into()).clone();
         let checker = Checker(&spec);
         checker.check_outline()?;
@@ -102,6 +103,7 @@ impl CompiledTask {
             computed_when: Predicate::new(&computed_when, &[&variable])
                 .map_err(|error| checker.error(error))?,
             output_variable: variable,
+            files: files.clone(),
             compute,
             lane: Lane::new(spec.blocking),
             spec,

@@ -155,6 +155,11 @@ impl Inputs {
             .map(move |row| Match { inputs: self, at: Some((input, row)) }))
     }
 
+    /// The engine's stored files, to read a [`File`](crate::File) or make one.
+    pub fn files(&self) -> &crate::Files {
+        &self.0.task.files
+    }
+
     #[inline]
     fn whole(&self) -> Match<'_> {
         Match { inputs: self, at: None }

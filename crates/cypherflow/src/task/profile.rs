@@ -47,7 +47,7 @@ pub(crate) struct Profile {
 }
 
 impl TaskSet {
-    pub fn new(tasks: Vec<AnyTask>) -> Result<Self, Error> {
+    pub fn new(tasks: Vec<AnyTask>, files: &crate::Files) -> Result<Self, Error> {
         let mut set = Self {
             tasks: Vec::new(),
             keys: Numbering::default(),
@@ -57,7 +57,7 @@ impl TaskSet {
         };
         let mut names = HashSet::default();
         for task in tasks {
-            let task = CompiledTask::new(task)?;
+            let task = CompiledTask::new(task, files)?;
             let refuse =
                 |why: &str| Error::Spec { task: task.name.to_string(), message: why.into() };
             if !names.insert(task.name.clone()) {

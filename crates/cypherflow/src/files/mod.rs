@@ -1,0 +1,123 @@
+//! Files as values: their contents are stored by digest, and a graph holds only a short map.
+
+mod error;
+mod stream;
+mod sweep;
+mod value;
+
+use std::{
+    io::{Read, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use cypherflow_store::Blobs;
+pub use error::FileError;
+pub use stream::{FileReader, FileWriter, ScratchDir};
+pub use sweep::FileSweep;
+pub use value::File;
+
+/// An engine's stored files. Clones are cheap. Every method may wait for the disk, so an async task
+/// calls them through `spawn_blocking`.
+///
+/// ```
+/// use cypherflow::{File, Spec};
+///
+/// let shout = Spec::new("Shout", "(loud:Loud)", "loud.file IS NOT NULL")
+///     .input("text", "(doc:Doc)-[r:SHOUTED]->(loud)")
+///     .compute(|inputs| {
+///         let text = inputs.files().read(&inputs.get::<File>("doc", "file")?)?;
+///         Ok([("file", inputs.files().write(text.to_ascii_uppercase())?)])
+///     });
+/// ```
+#[derive(Clone, Debug)]
+pub struct Files(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    blobs: Blobs,
+}
+
+impl Files {
+    /// Touches no disk, since the folder may turn out to be another process's.
+    pub(crate) fn new(data_folder: Option<&Path>) -> Self {
+        Self(Arc::new(Inner { blobs: Blobs::new(data_folder) }))
+    }
+
+    pub(crate) fn blobs(&self) -> &Blobs {
+        &self.0.blobs
+    }
+
+    /// Streams a file's content, and verifies it on the way.
+    pub fn open(&self, file: &File) -> Result<FileReader, FileError> {
+        let reader = self.0.blobs.open(file.blob).map_err(FileError::of(file))?;
+        Ok(FileReader { reader, file: file.clone() })
+    }
+
+    /// A file's whole content, verified.
+    pub fn read(&self, file: &File) -> Result<Vec<u8>, FileError> {
+        let mut reader = self.open(file)?.reader;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(file.size() as usize).map_err(std::io::Error::from)?;
+        reader.read_to_end(&mut bytes).map_err(FileError::of(file))?;
+        Ok(bytes)
+    }
+
+    /// Verifies a file's content, and gives a read-only absolute path at which a process can open it.
+    pub fn local_path(&self, file: &File) -> Result<PathBuf, FileError> {
+        self.0.blobs.verified_path(file.blob).map_err(FileError::of(file))
+    }
+
+    /// Makes sure that a file's content is stored and whole, without reading it if nothing has
+    /// touched it.
+    pub fn check(&self, file: &File) -> Result<(), FileError> {
+        self.0.blobs.check(file.blob).map_err(FileError::of(file))
+    }
+
+    /// Starts a new file.
+    pub fn create(&self) -> Result<FileWriter, FileError> {
+        Ok(FileWriter { writer: self.0.blobs.create()?, files: self.clone() })
+    }
+
+    /// Stores a new file with this content.
+    pub fn write(&self, content: impl AsRef<[u8]>) -> Result<File, FileError> {
+        let mut writer = self.create()?;
+        writer.write_all(content.as_ref())?;
+        writer.finish()
+    }
+
+    /// A folder in which a process can write files for [`adopt`](Self::adopt).
+    pub fn scratch_dir(&self) -> Result<ScratchDir, FileError> {
+        Ok(ScratchDir(self.0.blobs.scratch()?))
+    }
+
+    /// Stores a file that a process has finished writing. One in a [scratch folder](Self::scratch_dir)
+    /// is moved, and any other is copied. The path is the task's own choice, so no rule limits it.
+    pub fn adopt(&self, path: impl AsRef<Path>) -> Result<File, FileError> {
+        let path = path.as_ref();
+        let source = std::fs::File::open(path).map_err(FileError::at(path.display()))?;
+        Ok(File::unnamed(self.0.blobs.adopt(path, &source)?))
+    }
+
+    /// What `file(path)` gives in Cypher.
+    pub fn ingest(&self, path: &str) -> Result<File, FileError> {
+        let source = std::fs::File::open(path).map_err(FileError::at(path))?;
+        let blob = self.0.blobs.ingest(&source, &mut Vec::new(), &|| false)?;
+        Ok(File { path: Some(path.into()), blob })
+    }
+
+    /// The stored file with this digest, which is 64 hexadecimal digits.
+    pub fn find(&self, blake3: &str) -> Result<File, FileError> {
+        let missing = || FileError::Missing(blake3.escape_debug().to_string());
+        let digest = blake3::Hash::from_hex(blake3).map_err(|_| missing())?;
+        match self.0.blobs.find(digest) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(missing()),
+            found => Ok(File::unnamed(found?)),
+        }
+    }
+
+    /// Every stored file, with no path and in no order. See also [`FileSweep`].
+    pub fn stored(&self) -> Result<Vec<File>, FileError> {
+        Ok(self.0.blobs.list()?.into_iter().map(File::unnamed).collect())
+    }
+}
