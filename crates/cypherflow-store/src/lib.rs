@@ -38,7 +38,7 @@ pub use blobs::{Blob, BlobReader, BlobWriter, Blobs, Hold, Stop};
 pub use error::StoreError;
 pub use folder::FORMAT_VERSION;
 pub use marks::Marks;
-pub use results::{Derivation, Key, Recipe, Results};
+pub use results::{Definition, Derivation, Key, Recipe, Results};
 pub use state::{Counts, Status, TaskState, Transitions};
 pub use store::{Commit, Contents, FACTS_SPACE, RESULTS_SPACE, Store};
 pub use submission::{SubmissionId, SubmissionRecord};

@@ -1,9 +1,9 @@
 //! What tasks have read and produced, and its log on disk.
 
-use std::{fmt, ops::Range};
+use std::{fmt, num::ParseIntError, ops::Range, str::FromStr, sync::Arc};
 
 use cypherflow_graph::{
-    ArcStr, Chunks, GrowingGraph, Labels, Record, Rel,
+    ArcStr, Chunks, GrowingGraph, Labels, Record, Rel, Value,
     encoding::{Decoder, Encoder, Malformed},
 };
 
@@ -19,6 +19,14 @@ impl fmt::Display for Key {
     }
 }
 
+impl FromStr for Key {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        u128::from_str_radix(text, 16).map(|bits| Self(bits.to_be_bytes()))
+    }
+}
+
 /// What many derivations have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Recipe {
@@ -30,6 +38,19 @@ pub struct Recipe {
     pub digest: [u8; 32],
     /// Which of the output's properties were written on it, not computed.
     pub parameters: Labels,
+    /// What the digest was made from. Format 1 did not keep it.
+    pub definition: Option<Arc<Definition>>,
+}
+
+/// What a task's digest covers beside its name and version, kept so that a change can be named.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Definition {
+    /// The task's configuration.
+    pub config: Value,
+    /// Its patterns and conditions, as a map.
+    pub spec: Value,
+    /// A map of the named parts that its version was hashed from.
+    pub version_parts: Value,
 }
 
 /// One computation.
@@ -95,6 +116,8 @@ const NODE: u8 = 1;
 const DERIVATION: u8 = 2;
 const GIVEN_AGAIN: u8 = 3;
 const REVOKED: u8 = 4;
+/// A recipe, and then its definition.
+const DEFINED_RECIPE: u8 = 16;
 
 impl Results {
     /// Node `index`, which must exist.
@@ -125,11 +148,15 @@ impl Results {
     pub(crate) fn write(&self, saved: Extent, log: &mut Batches<'_>) -> Result<(), Fault> {
         let extent = self.extent();
         for recipe in (saved.recipes..extent.recipes).map(|index| &self.recipes[index]) {
-            let out = log.item(RECIPE)?;
+            let out =
+                log.item(if recipe.definition.is_some() { DEFINED_RECIPE } else { RECIPE })?;
             out.put_text(&recipe.task);
             out.put_text(&recipe.version);
             out.extend_from_slice(&recipe.digest);
             out.put_labels(recipe.parameters);
+            if let Some(Definition { config, spec, version_parts }) = recipe.definition.as_deref() {
+                [config, spec, version_parts].into_iter().for_each(|value| out.put_value(value));
+            }
         }
         for node in saved.nodes..extent.nodes {
             log.item(NODE)?.put_record(self.node(node));
@@ -160,11 +187,12 @@ impl Results {
         let mut from = Decoder::new(batch);
         while !from.is_finished() {
             match from.array()? {
-                [RECIPE] => self.recipes.push(Recipe {
+                [tag @ (RECIPE | DEFINED_RECIPE)] => self.recipes.push(Recipe {
                     task: from.text()?.into(),
                     version: from.text()?.into(),
                     digest: from.array()?,
                     parameters: from.labels()?,
+                    definition: (tag != RECIPE).then(|| read_definition(&mut from)).transpose()?,
                 }),
                 [NODE] => drop(self.graph.push_node(from.record()?)),
                 [GIVEN_AGAIN] => match from.count()? {
@@ -200,6 +228,11 @@ impl Results {
         self.derivations.push(Derivation { key, recipe, output, rels_end, cost, task_id, time });
         Ok(())
     }
+}
+
+fn read_definition(from: &mut Decoder<'_>) -> Result<Arc<Definition>, Malformed> {
+    let (config, spec, version_parts) = (from.value()?, from.value()?, from.value()?);
+    Ok(Arc::new(Definition { config, spec, version_parts }))
 }
 
 pub(crate) fn put_rel(out: &mut Vec<u8>, rel: &Rel) {

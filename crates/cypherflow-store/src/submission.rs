@@ -57,13 +57,22 @@ pub struct SubmissionRecord {
     /// A packed [`Request`](crate::Request) while it runs, and then an [`Answer`](crate::Answer).
     /// Empty if that was not kept.
     pub appendix: Vec<u8>,
+    /// What its tasks logged, in the order of their ids.
+    pub logs: Vec<(u64, ArcStr)>,
 }
 
 impl SubmissionRecord {
     /// About how many bytes the record takes.
     pub fn size(&self) -> usize {
         let errors: usize = self.errors.iter().map(String::len).sum();
-        size_of::<Self>() + self.expression.len() + errors + self.trace.len() + self.appendix.len()
+        let logs: usize = self.logs.iter().map(|log| size_of_val(log) + log.1.len()).sum();
+        let packed = self.trace.len() + self.appendix.len();
+        size_of::<Self>() + self.expression.len() + errors + logs + packed
+    }
+
+    /// What the task with this id logged.
+    pub fn log(&self, task_id: u64) -> Option<&ArcStr> {
+        self.logs.binary_search_by_key(&task_id, |log| log.0).ok().map(|at| &self.logs[at].1)
     }
 
     /// Everything but the sequence number, which is the record's key, and the trace, which follows.
@@ -82,10 +91,17 @@ impl SubmissionRecord {
 
     /// What follows the trace. It is left out if there is nothing to say.
     pub(crate) fn write_tail(&self, out: &mut Vec<u8>) {
-        if self.is_accepted || !self.appendix.is_empty() {
+        if self.is_accepted || !self.appendix.is_empty() || !self.logs.is_empty() {
             out.push(self.is_accepted.into());
             out.put_count(self.appendix.len() as u64);
             out.extend_from_slice(&self.appendix);
+        }
+        if !self.logs.is_empty() {
+            out.put_count(self.logs.len() as u64);
+            for (task_id, text) in &self.logs {
+                out.put_count(*task_id);
+                out.put_text(text);
+            }
         }
     }
 
@@ -110,6 +126,10 @@ impl SubmissionRecord {
             trace: from.bytes()?.into(),
             is_accepted: !from.is_finished() && from.array()? != [0],
             appendix: if from.is_finished() { Vec::new() } else { from.bytes()?.into() },
+            logs: match from.is_finished() {
+                true => Vec::new(),
+                false => from.list(|from| Ok((from.count()?, from.text()?.into())))?,
+            },
         })
     }
 }

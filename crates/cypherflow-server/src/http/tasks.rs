@@ -113,6 +113,8 @@ struct Task<'a> {
     /// The key of the derivation that it made or found.
     derivation: Option<String>,
     output: TaskOutput<'a>,
+    /// What it logged.
+    log: Option<&'a str>,
 }
 
 /// A task's node, as it stands.
@@ -134,6 +136,7 @@ impl<'a> Task<'a> {
             transitions: task.transitions.iter().map(|state| state.to_string()).collect(),
             reason: task.reason.as_deref(),
             derivation: task.derivation.map(|key| key.to_string()),
+            log: task.log.as_deref(),
             output: TaskOutput {
                 labels: task.output.labels.iter().map(|label| label.as_str()).collect(),
                 properties: style.properties(&task.output.properties),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 
 use cypherflow_graph::{Changes, Graph, GraphRead, IndexDefinition};
-use cypherflow_store::{Commit, Contents, Derivation, Key, Recipe, Store, StoreError};
+use cypherflow_store::{Commit, Contents, Definition, Derivation, Key, Recipe, Store, StoreError};
 use fastrand::Rng;
 
 use crate::random;
@@ -43,6 +43,10 @@ impl Model {
                 version: random::text(rng).into(),
                 digest: std::array::from_fn(|_| rng.u8(..)),
                 parameters: random::labels(rng),
+                definition: rng.bool().then(|| {
+                    let [config, spec, version_parts] = [2, 1, 1].map(|it| random::value(rng, it));
+                    Arc::new(Definition { config, spec, version_parts })
+                }),
             });
         }
         let output = results.graph.push_node(random::record(rng));

@@ -84,6 +84,7 @@ pub fn submission(rng: &mut Rng, sequence: u64) -> SubmissionRecord {
         trace: some(rng, 200, |rng| rng.u8(..)),
         is_accepted: rng.bool(),
         appendix: some(rng, 3, |rng| rng.u8(..)),
+        logs: some(rng, 2, |rng| (count(rng), text(rng).into())),
     }
 }
 

@@ -67,7 +67,7 @@ impl Engine {
             Some(running) => Arc::new(running.run.snapshot()),
             None => self.0.shared.history.find(id)?,
         };
-        Some(SubmissionGraph::read(&record.trace, &self.0.shared.ledger.snapshot().results))
+        Some(SubmissionGraph::read(&record, &self.0.shared.ledger.snapshot().results))
     }
 
     /// Cancels the submission with this id, and returns whether it was running.

@@ -318,8 +318,9 @@ impl Recorder<'_> {
         let (digest, parameters) =
             (task.digest, parameters.iter().map(|it| it.key).collect::<Labels>());
         let recipe = *self.recipes.entry((digest, parameters)).or_insert_with(|| {
+            let definition = Some(Arc::new(task.spec.definition()));
             let (task, version) = (task.name.clone(), task.version.clone());
-            self.results.recipes.push(Recipe { task, version, digest, parameters });
+            self.results.recipes.push(Recipe { task, version, digest, parameters, definition });
             self.results.recipes.len() as u32 - 1
         });
         self.last_recipe = parameters.is_empty().then_some((digest, recipe));

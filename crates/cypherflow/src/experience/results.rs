@@ -29,6 +29,8 @@ pub(crate) struct Linked {
     /// The derivation of each relationship.
     origins: Chunks<u32>,
     marks: Chunks<Mark>,
+    /// For each derivation, one more than the index of the last before it with the same output.
+    earlier_producers: Chunks<Option<NonZeroU32>>,
 }
 
 /// What the derivations say of one node.
@@ -36,6 +38,8 @@ pub(crate) struct Linked {
 struct Mark {
     /// One more than the index of the first that produced it.
     producer: Option<NonZeroU32>,
+    /// Likewise of the last.
+    last_producer: Option<NonZeroU32>,
     /// Whether a submission has written it, with no task to produce it.
     is_given: bool,
     /// Whether one of a current version produced it, and whether one read it.
@@ -54,6 +58,7 @@ impl Linked {
             linked_givens: 0,
             origins: Chunks::default(),
             marks: Chunks::default(),
+            earlier_producers: Chunks::default(),
         }
     }
 
@@ -85,6 +90,8 @@ impl Linked {
             self.has_outdated |= !is_current;
             let output = self.marks.slot(derivation.output as usize);
             output.producer = output.producer.or(NonZeroU32::new(index as u32 + 1));
+            *self.earlier_producers.slot(index) =
+                std::mem::replace(&mut output.last_producer, NonZeroU32::new(index as u32 + 1));
             output.is_made |= is_current;
             for rel in results.rels_of(index).filter_map(|rel| results.graph.graph().rel(rel)) {
                 self.origins.push(index as u32);
@@ -129,6 +136,22 @@ impl ResultsView {
     #[inline]
     pub(super) fn inner(&self) -> &Graph {
         self.data.results.graph.graph()
+    }
+
+    pub fn results(&self) -> &Results {
+        &self.data.results
+    }
+
+    /// The derivations that produced node `index`, newest first.
+    pub fn producers(&self, index: u32) -> impl Iterator<Item = u32> {
+        let last = self.data.marks.get(index as usize).and_then(|mark| mark.last_producer);
+        let earlier = |it: &NonZeroU32| self.data.earlier_producers[it.get() as usize - 1];
+        std::iter::successors(last, earlier).map(|it| it.get() - 1)
+    }
+
+    /// Whether a submission has written node `index`, with no task to produce it.
+    pub fn is_given(&self, index: u32) -> bool {
+        self.data.marks.get(index as usize).is_some_and(|mark| mark.is_given)
     }
 
     /// The provenance that a relationship lists among its properties.

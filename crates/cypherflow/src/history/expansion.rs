@@ -9,7 +9,7 @@ use std::{
 };
 
 use cypherflow_graph::{
-    Direction, Ends, Graph, GraphRead, Hop, Labels, NodeId, Properties, Record, Rel, RelId,
+    ArcStr, Direction, Ends, Graph, GraphRead, Hop, Labels, NodeId, Properties, Record, Rel, RelId,
     SCAN_BATCH, Symbol, Value,
 };
 use cypherflow_store::{SubmissionRecord, Trace, TraceTask};
@@ -29,14 +29,14 @@ struct Names {
     task: Labels,
     has_task: Symbol,
     outputs: Symbol,
-    keys: [Symbol; 7],
+    keys: [Symbol; 8],
 }
 
 static NAMES: LazyLock<Names> = LazyLock::new(|| Names {
     task: "Task".into(),
     has_task: "HAS_TASK".into(),
     outputs: "OUTPUTS".into(),
-    keys: ["id", "name", "version", "state", "transitions", "reason", "derivation"]
+    keys: ["id", "name", "version", "state", "transitions", "reason", "derivation", "log"]
         .map(Symbol::new),
 });
 
@@ -45,6 +45,7 @@ pub(super) struct Expansion {
     /// Everything but the tasks.
     graph: Graph,
     tasks: Vec<TraceTask>,
+    logs: HashMap<u64, ArcStr>,
     /// The tasks' numbers, in the order of their nodes.
     by_node: Vec<u32>,
     records: Vec<OnceLock<Box<Record>>>,
@@ -100,6 +101,7 @@ impl Expansion {
             by_node,
             records: tasks.iter().map(|_| OnceLock::new()).collect(),
             tasks,
+            logs: of.logs.iter().cloned().collect(),
             indexes: Mutex::default(),
             hasher: RandomState::default(),
             results: Arc::clone(results),
@@ -149,6 +151,7 @@ impl Expansion {
             "transitions" => verdict.transitions.iter().map(|state| state.name()).collect(),
             "reason" => verdict.reason.clone().into(),
             "derivation" => key_text(&self.results, *derivation),
+            "log" => self.logs.get(id).cloned().into(),
             _ => Value::Null,
         }
     }

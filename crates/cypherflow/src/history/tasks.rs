@@ -1,6 +1,7 @@
 use cypherflow_graph::{ArcStr, NodeId, Record, Rel};
 use cypherflow_store::{
-    Content, Key, RESULTS_SPACE, Results, TaskState, Trace, TraceTask, Transitions,
+    Content, Key, RESULTS_SPACE, Results, SubmissionRecord, TaskState, Trace, TraceTask,
+    Transitions,
 };
 
 /// How one task of a submission fared.
@@ -25,6 +26,8 @@ pub struct TaskReport {
     pub node: u32,
     /// That node as the submission left it, whichever task produced it.
     pub output: Record,
+    /// What it [logged](crate::Inputs::log).
+    pub log: Option<ArcStr>,
 }
 
 pub(super) fn record_of(content: Content, results: &Results) -> Record {
@@ -57,10 +60,10 @@ pub struct SubmissionNode {
 }
 
 impl SubmissionGraph {
-    /// `results` must be at least as recent as the `trace`.
-    pub(crate) fn read(trace: &[u8], results: &Results) -> Self {
+    /// `results` must be at least as recent as the record.
+    pub(crate) fn read(of: &SubmissionRecord, results: &Results) -> Self {
         // A submission that never had a graph has no trace. Any other was checked with the store.
-        let Trace { nodes, rels, tasks, .. } = Trace::read(trace).unwrap_or_default();
+        let Trace { nodes, rels, tasks, .. } = Trace::read(&of.trace).unwrap_or_default();
         let node = |content: Content| SubmissionNode {
             result: match content {
                 Content::Result(index) => Some(NodeId::new(RESULTS_SPACE, index)),
@@ -79,6 +82,7 @@ impl SubmissionGraph {
             derivation: derivation.map(|index| results.derivations[index as usize].key),
             node,
             output: nodes[node as usize].record.clone(),
+            log: of.log(id).cloned(),
         };
         let mut tasks = Vec::from_iter(tasks.into_iter().map(report));
         tasks.sort_by_key(|task| task.id);

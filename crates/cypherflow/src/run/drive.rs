@@ -194,7 +194,8 @@ impl Run {
             Claim::Joined => return,
             Claim::Granted => machine.start_computing(instance),
         }
-        let inputs = machine.inputs(instance, spare_inputs.take());
+        let mut inputs = machine.inputs(instance, spare_inputs.take());
+        inputs.log_to(&self.logs, flight.id);
         let span = tracing::debug_span!("compute", task = %inputs.task().name, id = flight.id);
         if !inputs.task().lane.is_quick() {
             let job = Job { inputs, ticket: Ticket::new(shared, flight), span };

@@ -147,7 +147,7 @@ impl Run {
         let state = settled.is_none().then_some(state);
         let machine = settled.as_deref().or_else(|| state.as_ref()?.machine());
         let trace = machine.map(|machine| machine.trace(&self.shared.ledger)).unwrap_or_default();
-        SubmissionRecord { trace, ..self.head_with(machine) }
+        SubmissionRecord { trace, logs: self.logs.to_vec(), ..self.head_with(machine) }
     }
 
     fn head_with(&self, machine: Option<&Machine>) -> SubmissionRecord {
@@ -163,6 +163,7 @@ impl Run {
             trace: Vec::new(),
             is_accepted: self.origin.is_accepted,
             appendix: Vec::new(),
+            logs: Vec::new(),
         }
     }
 

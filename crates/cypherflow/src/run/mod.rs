@@ -40,6 +40,7 @@ use crate::{
     engine::{Share, Shared},
     lifecycle::{Machine, Produced},
     submission::{Ending, Mode, Site},
+    task::Logs,
 };
 
 /// Where a submission came from, and who may come back for it.
@@ -68,6 +69,7 @@ pub(crate) struct Run {
     started: (Instant, u64),
     span: tracing::Span,
     cancelled: AtomicBool,
+    logs: Arc<Logs>,
     state: Mutex<State>,
     /// Wakes drivers: there may be work, or an outcome.
     wake: Notify,
@@ -145,6 +147,7 @@ impl Run {
             share,
             started: (Instant::now(), since_1970.as_millis() as u64),
             cancelled: AtomicBool::new(false),
+            logs: Arc::default(),
             state: Mutex::default(),
             wake: Notify::new(),
             news: Notify::new(),

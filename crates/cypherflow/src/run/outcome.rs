@@ -135,7 +135,7 @@ impl Outcome {
 
     /// How each task fared, in the order of their ids. Empty while it is running.
     pub fn tasks(&self) -> Vec<TaskReport> {
-        SubmissionGraph::read(&self.0.record.trace, &self.0.ledger.snapshot().results).tasks
+        SubmissionGraph::read(&self.0.record, &self.0.ledger.snapshot().results).tasks
     }
 }
 

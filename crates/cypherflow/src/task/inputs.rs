@@ -4,7 +4,7 @@ use cypherflow_graph::{Properties, Record, Symbol, Value};
 use serde::Deserialize;
 use smallvec::SmallVec;
 
-use super::{Cardinality, CompiledInput, CompiledTask};
+use super::{Cardinality, CompiledInput, CompiledTask, Logs};
 
 /// What a compute function is given: the elements that its inputs matched, and the properties that
 /// were written on its output node. All are found by their variables in the task's spec.
@@ -37,6 +37,8 @@ pub(crate) struct Given {
     pub elements: Vec<Element>,
     /// For each input, where its elements start and how many matches it has.
     pub extents: SmallVec<[(u32, u32); 4]>,
+    /// The submission's logs, and the task's id.
+    pub log: Option<(Arc<Logs>, u64)>,
 }
 
 #[derive(Clone, Debug)]
@@ -101,7 +103,7 @@ impl Inputs {
     pub(crate) fn empty(task: &Arc<CompiledTask>, spare: Option<Self>) -> Self {
         let Some(Self(mut given)) = spare else {
             let (elements, extents) = (Vec::with_capacity(8), SmallVec::new());
-            return Self(Box::new(Given { task: Arc::clone(task), elements, extents }));
+            return Self(Box::new(Given { task: Arc::clone(task), elements, extents, log: None }));
         };
         if !Arc::ptr_eq(&given.task, task) {
             given.task = Arc::clone(task);
@@ -212,7 +214,7 @@ impl<'a> Match<'a> {
 
     #[inline]
     fn find(self, variable: &str) -> Result<Found<'a>, InputError> {
-        let Given { task, elements, extents } = &*self.inputs.0;
+        let Given { task, elements, extents, .. } = &*self.inputs.0;
         for (number, input) in task.inputs.iter().enumerate() {
             let Some(slot) = input.slots.iter().position(|slot| slot.variable == variable) else {
                 continue;

@@ -3,6 +3,7 @@
 mod compile;
 mod conditions;
 mod inputs;
+mod log;
 mod output;
 mod profile;
 mod spec;
@@ -14,6 +15,7 @@ use async_trait::async_trait;
 pub(crate) use compile::{CompiledInput, CompiledTask};
 pub(crate) use inputs::{Element, Given};
 pub use inputs::{InputError, Inputs, Match};
+pub(crate) use log::Logs;
 pub use output::Output;
 pub(crate) use profile::{Profile, Signature, TaskSet};
 pub use spec::{Cardinality, Input, Spec};

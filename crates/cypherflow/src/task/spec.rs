@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use cypherflow_graph::{Map, Value};
 
@@ -26,6 +26,8 @@ pub struct Spec {
     pub inputs: Vec<(String, Input)>,
     /// See [`version`](Self::version()). An engine's tasks always have one.
     pub version: Option<String>,
+    /// See [`version_of`](Self::version_of).
+    pub version_parts: BTreeMap<String, String>,
     /// See [`config`](Self::config()).
     pub config: Value,
     /// See [`priority`](Self::priority()).
@@ -50,6 +52,7 @@ impl Spec {
             computed_when: computed_when.into(),
             inputs: Vec::new(),
             version: None,
+            version_parts: BTreeMap::new(),
             config: Value::Null,
             priority: 0,
             volatile: false,
@@ -69,6 +72,7 @@ impl Spec {
     #[must_use]
     pub fn version(mut self, version: impl Into<String>) -> Self {
         self.version = Some(version.into());
+        self.version_parts.clear();
         self
     }
 
