@@ -84,7 +84,17 @@ impl Session {
         let runtime = self.runtime.handle();
         match &self.backend {
             Backend::Local(engine) => {
-                job.perform(&Site { engine, runtime, format, console, bar, interrupt, occasion })
+                let folder = cypherflow::WorkingFolder::Default;
+                job.perform(&Site {
+                    engine,
+                    runtime,
+                    format,
+                    console,
+                    bar,
+                    interrupt,
+                    occasion,
+                    folder,
+                })
             }
             Backend::Remote(client) => {
                 client.start(job, format, bar, interrupt)?.follow(console, bar, interrupt, runtime)

@@ -95,6 +95,8 @@ catalogue! {
         ValueType "valueType" (ANY) -> STRING;
         Timestamp "timestamp" () -> INTEGER;
         RandomUuid "randomUUID" () -> STRING;
+        File "file" (STRING) -> MAP;
+        Files "files" (STRING) -> LIST;
 
         Id "id" (ENTITY) -> INTEGER;
         ElementId "elementId" (ENTITY) -> STRING;
@@ -189,5 +191,10 @@ impl Function {
     /// Whether each call may give another value, so that calls must not be shared or folded.
     pub fn is_random(self) -> bool {
         matches!(self, Self::Rand | Self::RandomUuid)
+    }
+
+    /// Whether it waits for a disk, and gives what no graph holds.
+    pub fn reads_files(self) -> bool {
+        matches!(self, Self::File | Self::Files)
     }
 }

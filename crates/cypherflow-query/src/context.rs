@@ -1,4 +1,6 @@
-use std::{sync::atomic::AtomicBool, time::Duration};
+use std::{fmt, sync::atomic::AtomicBool, time::Duration};
+
+use cypherflow_graph::Value;
 
 use crate::Params;
 
@@ -11,13 +13,25 @@ pub struct Context<'a> {
     pub limits: Limits,
     /// Another thread sets this to stop it.
     pub cancel: Option<&'a AtomicBool>,
+    /// What answers `file()` and `files()`. Without it, they fail.
+    pub files: Option<&'a dyn FileSource>,
+}
+
+/// Reads files for a statement. An error is the message for the user. Both methods should give up
+/// soon after `stop` returns true, and should give the same value when asked again.
+pub trait FileSource: fmt::Debug + Sync {
+    /// The value of `file(path)`.
+    fn file(&self, path: &str, stop: &(dyn Fn() -> bool + Sync)) -> Result<Value, String>;
+
+    /// The value of `files(glob)`.
+    fn files(&self, glob: &str, stop: &(dyn Fn() -> bool + Sync)) -> Result<Value, String>;
 }
 
 impl<'a> Context<'a> {
-    /// These parameters, the default limits and no way to cancel.
+    /// These parameters, the default limits, no files and no way to cancel.
     #[inline]
     pub const fn new(params: &'a Params) -> Self {
-        Self { params, limits: Limits::DEFAULT, cancel: None }
+        Self { params, limits: Limits::DEFAULT, cancel: None, files: None }
     }
 }
 

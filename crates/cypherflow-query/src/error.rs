@@ -55,6 +55,8 @@ pub enum ErrorKind {
     ReadOnly,
     /// A procedure returned an error.
     ProcedureFailed,
+    /// `file()` or `files()` could not read what it was given.
+    File,
     /// An operand has the wrong type.
     OperandType,
     /// A function's argument has the wrong type.
@@ -176,6 +178,7 @@ impl Error {
             ImplicitArguments => ("SyntaxError", "InvalidArgumentPassingMode"),
             ReadOnly => ("SemanticError", "ReadOnly"),
             ProcedureFailed => ("ProcedureError", "ProcedureCallFailed"),
+            File => ("ArgumentError", "UnreadableFile"),
             OperandType => ("TypeError", "InvalidArgumentType"),
             ArgumentType => ("TypeError", "InvalidArgumentValue"),
             RangeType => ("ArgumentError", "InvalidArgumentType"),

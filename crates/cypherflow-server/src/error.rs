@@ -28,6 +28,9 @@ pub enum ServeError {
         /// What is wrong with it.
         cause: String,
     },
+    /// The folder of files cannot be served.
+    #[error(transparent)]
+    Files(#[from] cypherflow::FileError),
     /// Interrupted submissions could not be resumed.
     #[error(transparent)]
     Engine(#[from] cypherflow::Error),

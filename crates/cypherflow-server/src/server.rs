@@ -1,6 +1,6 @@
 //! Setting a server up, running it and stopping it.
 
-use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
+use std::{fmt, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use axum::Router;
 use cypherflow::{Engine, LoadLimits};
@@ -35,6 +35,8 @@ pub struct Server {
     pages: Vec<Page>,
     examples: Vec<String>,
     routes: Router,
+    files: Option<PathBuf>,
+    secrets: Vec<PathBuf>,
 }
 
 impl Server {
@@ -52,6 +54,8 @@ impl Server {
             pages: Vec::new(),
             examples: Vec::new(),
             routes: Router::new(),
+            files: None,
+            secrets: Vec::new(),
         }
     }
 
@@ -80,6 +84,18 @@ impl Server {
     /// Encrypts every protocol.
     pub fn tls(self, tls: Tls) -> Self {
         Self { tls: Some(tls), ..self }
+    }
+
+    /// Lets `file()` and `files()` read under this folder. Without it, they read nothing once the
+    /// server has [bound](Self::bind), whoever submits to its engine.
+    pub fn files(self, folder: impl Into<PathBuf>) -> Self {
+        Self { files: Some(folder.into()), ..self }
+    }
+
+    /// Keeps this file or folder from being read, even if it lies among the [files](Self::files).
+    pub fn secret(mut self, path: impl Into<PathBuf>) -> Self {
+        self.secrets.push(path.into());
+        self
     }
 
     /// Replaces the default limits.
@@ -111,6 +127,7 @@ impl Server {
         let Self { name, engine, token, hosts, tls, limits, pages, examples, routes, .. } = self;
         let access = Access::new(token.as_deref(), hosts)?;
         self.http.iter().chain(&self.bolt).try_for_each(|&it| access.check_address(it))?;
+        engine.files().confine(self.files.as_deref(), &self.secrets)?;
         let listen = |protocol, address: Option<SocketAddr>| {
             address.map(|it| Listener::bind(protocol, it, tls.clone(), limits.connections))
         };

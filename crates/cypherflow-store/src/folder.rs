@@ -15,6 +15,8 @@ pub const FORMAT_VERSION: u32 = 1;
 const LOCK: &str = "lock";
 const FORMAT: &str = "format";
 const DATABASE: &str = "store.redb";
+/// The file by which a data folder can be told.
+pub const DATABASE_FILE: &str = DATABASE;
 /// The database, until it is whole.
 const UNFINISHED: &str = "store.redb.new";
 const FORMAT_PREFIX: &str = "cypherflow ";

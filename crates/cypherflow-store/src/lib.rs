@@ -36,7 +36,7 @@ mod trace;
 pub use appendix::{Answer, Request};
 pub use blobs::{Blob, BlobReader, BlobWriter, Blobs, Hold, Stop};
 pub use error::StoreError;
-pub use folder::FORMAT_VERSION;
+pub use folder::{DATABASE_FILE, FORMAT_VERSION};
 pub use marks::Marks;
 pub use results::{Definition, Derivation, Key, Recipe, Results};
 pub use state::{Counts, Status, TaskState, Transitions};

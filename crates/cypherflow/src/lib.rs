@@ -68,7 +68,9 @@ pub use engine::{
 };
 pub use error::Error;
 pub use experience::WriteLimits;
-pub use files::{File, FileError, FileReader, FileSweep, FileWriter, Files, ScratchDir};
+pub use files::{
+    File, FileError, FileReader, FileSweep, FileWriter, Files, ScratchDir, WorkingFolder,
+};
 pub use history::{Retention, SubmissionGraph, SubmissionNode, TaskReport};
 pub use json::parse_json;
 pub use lifecycle::Event;
@@ -89,4 +91,5 @@ fn random() -> u64 {
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/tasks.md")]
 #[doc = include_str!("../../../docs/submitting.md")]
+#[doc = include_str!("../../../docs/files.md")]
 struct Manual;

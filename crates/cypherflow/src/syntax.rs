@@ -149,3 +149,8 @@ pub(crate) fn carry(projection: &mut Projection, variable: Name, namer: &mut Nam
 pub(crate) fn text(variable: &Option<Name>) -> &str {
     variable.as_ref().map_or("", Name::as_str)
 }
+
+/// Whether `expr` itself is a call that waits for the disk.
+pub(crate) fn reads_files(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Function { function, .. } if function.reads_files())
+}

@@ -10,7 +10,7 @@ use cypherflow::{Engine, GraphName};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
-use super::{export::Export, import::Import, query::Statement, run::Run, tasks};
+use super::{export::Export, fetch, import::Import, query::Statement, run::Run, tasks};
 use crate::{
     ProgressBar,
     arguments::Graph,
@@ -30,6 +30,8 @@ pub(crate) enum Job {
     Tasks,
     Import(Import),
     Export(Export),
+    /// Prints the stored file with this digest.
+    Fetch(String),
     /// Prints the names that the shell completes, as JSON.
     Names(#[serde(with = "Graph")] GraphName),
 }
@@ -44,6 +46,8 @@ pub(crate) struct Site<'a> {
     pub bar: &'a ProgressBar,
     pub interrupt: &'a Interrupt<'a>,
     pub occasion: Occasion,
+    /// That of the command, which a server does not share.
+    pub folder: cypherflow::WorkingFolder,
 }
 
 /// What becomes of the process after a job.
@@ -65,6 +69,7 @@ impl Job {
             Self::Tasks => tasks::print(site),
             Self::Import(import) => import.perform(site),
             Self::Export(export) => export.perform(site),
+            Self::Fetch(blake3) => fetch::perform(&blake3, site),
             Self::Names(graph) => {
                 let mut out = site.console.out();
                 write_json_line(&mut out, &Names::of(&*site.engine.snapshot(graph)))?;
@@ -79,7 +84,7 @@ impl Job {
             Self::Query(_) => ProgressBar::new("Querying, rows so far:", None, Unit::Items),
             Self::Import(_) => ProgressBar::new("Importing", None, Unit::Steps),
             Self::Export(_) => ProgressBar::new("Exporting", None, Unit::Steps),
-            Self::Tasks | Self::Names(_) => ProgressBar::hidden(),
+            Self::Tasks | Self::Fetch(_) | Self::Names(_) => ProgressBar::hidden(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The commands that every service has. Each module describes one to clap, and executes it.
 
 mod export;
+mod fetch;
 mod import;
 mod job;
 mod query;
@@ -25,6 +26,7 @@ const COMMANDS: &[(&str, Describe, Execute)] = &[
     ("shell", shell::describe, shell::execute),
     ("import", import::describe, import::execute),
     ("export", export::describe, export::execute),
+    ("fetch", fetch::describe, fetch::execute),
 ];
 
 pub(crate) fn describe() -> impl Iterator<Item = Command> {

@@ -52,7 +52,7 @@ impl Statement {
     pub(super) fn perform(self, site: &Site<'_>) -> Result<(), Error> {
         let query = Query::new(self.text).on(self.graph).params(self.params);
         let (mut printer, mut printed) = (RowPrinter::new(site.console, site.format), Ok(()));
-        let query = query.cancel_on(site.interrupt.flag());
+        let query = query.working_folder(site.folder.clone()).cancel_on(site.interrupt.flag());
         let rest = site.engine.stream_blocking(query, |columns, row| {
             site.bar.inc(1);
             printed = printer.row(columns, &row);

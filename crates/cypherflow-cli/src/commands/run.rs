@@ -54,7 +54,7 @@ impl Run {
             Some(parser) => Submission::parsed_by(parser, self.expression),
             None => self.expression.into(),
         };
-        let submission = submission.params(self.params);
+        let submission = submission.params(self.params).working_folder(site.folder.clone());
         let submission =
             if site.occasion == Occasion::Server { submission.tracked() } else { submission };
         let handle = {

@@ -19,7 +19,7 @@ use ureq::{
 };
 
 use super::{
-    Credentials, Holder,
+    Credentials, Holder, Landmark,
     upload::Upload,
     wire::{self, DATA, ERRORS, Greeting, INSTANCE, JOB, Order, PATH, Report},
 };
@@ -92,7 +92,8 @@ impl Client {
         interrupt: &Interrupt<'_>,
     ) -> Result<Started<'_>, Error> {
         let (link, outlives_its_reader) = (&self.link, job.outlives_its_reader());
-        let mut order = Order { job, format };
+        let folder = Landmark::working_folder(self.greeting.files.as_ref());
+        let mut order = Order { job, format, folder };
         let mut upload = Upload::new(&mut order, &self.greeting, bar, interrupt)?;
         let request = link.dress(link.agent.post(link.path("")));
         let request = request.content_type("application/octet-stream");

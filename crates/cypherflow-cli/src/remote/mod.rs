@@ -3,6 +3,7 @@
 mod client;
 mod credentials;
 mod holder;
+mod landmark;
 mod relay;
 mod routes;
 mod upload;
@@ -11,5 +12,6 @@ mod wire;
 pub(crate) use client::Client;
 pub(crate) use credentials::Credentials;
 pub(crate) use holder::Holder;
+pub(crate) use landmark::Landmark;
 pub(crate) use routes::routes;
 pub(crate) use wire::Greeting;

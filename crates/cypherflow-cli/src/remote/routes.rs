@@ -155,6 +155,7 @@ impl Seat {
             bar: &self.bar,
             interrupt: &self.interrupts.watch(),
             occasion: Occasion::Server,
+            folder: order.folder,
         };
         catch_unwind(AssertUnwindSafe(|| order.job.perform(&site)))
             .unwrap_or_else(|_| Err(Error::Other("the command panicked on the server".into())))

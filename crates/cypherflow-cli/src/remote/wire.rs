@@ -6,6 +6,7 @@
 
 use std::io::{self, Read};
 
+use cypherflow::WorkingFolder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -36,6 +37,8 @@ pub(crate) struct Greeting {
     pub max_body: u64,
     /// The most bytes in a job's files.
     pub max_import: u64,
+    /// Its `--files` folder.
+    pub files: Option<super::Landmark>,
 }
 
 impl Greeting {
@@ -61,6 +64,12 @@ fn check_size(subject: &str, size: u64, limit: u64, flag: &str) -> Result<(), Er
 pub(super) struct Order {
     pub job: Job,
     pub format: Format,
+    #[serde(default = "unknown_folder")]
+    pub folder: WorkingFolder,
+}
+
+fn unknown_folder() -> WorkingFolder {
+    WorkingFolder::Elsewhere
 }
 
 #[derive(Serialize, Deserialize)]

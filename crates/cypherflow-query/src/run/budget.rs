@@ -72,7 +72,16 @@ impl<'a> Budget<'a> {
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    /// Tells work outside the machine when [`check_limits`](Self::check_limits) would fail.
+    pub fn stop_signal(&self) -> impl Fn() -> bool + Sync + use<'a> {
+        let Budget { started, limits, cancel, .. } = self.budget;
+        move || {
+            cancel.is_some_and(|flag| flag.load(Relaxed))
+                || started.is_some_and(|started| started.elapsed() > limits.time)
+        }
+    }
+
     /// Counts `steps` of work, each of some nanoseconds.
     #[inline]
     pub fn tick(&mut self, steps: usize) -> Result<()> {
@@ -90,7 +99,7 @@ impl Machine<'_> {
     }
 
     #[cold]
-    fn check_limits(&mut self) -> Result<()> {
+    pub fn check_limits(&mut self) -> Result<()> {
         self.budget.steps_left = INTERVAL;
         self.check_cancel()?;
         let (now, limit) = (Instant::now(), self.budget.limits.time);

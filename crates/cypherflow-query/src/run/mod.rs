@@ -49,6 +49,7 @@ pub(crate) struct Machine<'a> {
     hops: Vec<Hop>,
     ids: Vec<NodeId>,
     budget: Budget<'a>,
+    pub files: Option<&'a dyn crate::FileSource>,
 }
 
 /// The part of a run that outlives a pause.
@@ -121,7 +122,16 @@ impl<'a> Machine<'a> {
     #[inline]
     pub fn new(access: Access<'a>, params: &'a [Value], context: &Context<'a>) -> Self {
         let (state, trail, budget) = (State::default(), Trail::default(), Budget::new(context));
-        Self { access, params, state, trail, hops: Vec::new(), ids: Vec::new(), budget }
+        Self {
+            access,
+            params,
+            state,
+            trail,
+            hops: Vec::new(),
+            ids: Vec::new(),
+            budget,
+            files: context.files,
+        }
     }
 
     #[inline]

@@ -99,9 +99,13 @@ fn plan(text: String) -> Value {
 }
 
 fn notification(notice: &str) -> Value {
+    let (code, title) = match notice.starts_with("answered from Experience") {
+        true => ("Neo.ClientNotification.Submission.NotComputed", "Answered from Experience"),
+        false => ("Neo.ClientNotification.Submission.Recomputed", "A stored file was damaged"),
+    };
     let texts = [
-        ("code", "Neo.ClientNotification.Submission.NotComputed"),
-        ("title", "Answered from Experience"),
+        ("code", code),
+        ("title", title),
         ("description", notice),
         ("severity", "INFORMATION"),
         ("category", "GENERIC"),

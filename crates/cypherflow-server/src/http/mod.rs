@@ -2,6 +2,7 @@
 
 mod error;
 mod events;
+mod files;
 mod guard;
 mod query;
 mod request;
@@ -54,6 +55,7 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
         .routes(routes!(tasks::of_submission))
         .routes(routes!(events::follow))
         .routes(routes!(query::query))
+        .routes(routes!(files::download))
         .routes(routes!(tasks::registered))
         .routes(routes!(service::health))
         .routes(routes!(service::metrics))

@@ -47,8 +47,11 @@ impl Blobs {
         Self { home: Home::new(data_folder), usage: Usage::default() }
     }
 
-    /// The folder that holds them, if that is known yet.
+    /// The folder that holds them. A temporary one is made now.
     pub fn folder(&self) -> Option<PathBuf> {
+        if self.home.path().is_none() {
+            self.home.drafts().ok();
+        }
         self.home.path().map(Into::into)
     }
 

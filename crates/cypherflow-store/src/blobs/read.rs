@@ -2,13 +2,14 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufReader, Read},
+    io::{self, Read},
     path::PathBuf,
 };
 
 use super::{
     Blob, Blobs, CHUNK,
     seal::{is_sealed, seal},
+    write::{Stop, pour},
 };
 
 /// Streams a blob. If it has been altered, the read that would give its last bytes fails instead.
@@ -22,21 +23,21 @@ pub struct BlobReader {
 
 impl Blobs {
     /// Makes sure that a blob is there and whole. It is hashed only if something has touched it.
-    pub fn check(&self, blob: Blob) -> io::Result<()> {
+    pub fn check(&self, blob: Blob, stop: Stop) -> io::Result<()> {
         let (path, is_sealed) = self.inspect(blob)?;
-        if is_sealed { Ok(()) } else { BlobReader::new(path, blob)?.verify() }
+        if is_sealed { Ok(()) } else { BlobReader::new(path, blob)?.verify(stop) }
     }
 
     /// Opens a blob that passes the [check](Self::check).
     pub fn open(&self, blob: Blob) -> io::Result<BlobReader> {
-        self.check(blob)?;
+        self.check(blob, &|| false)?;
         BlobReader::new(self.path(blob.digest)?, blob)
     }
 
     /// Hashes a blob, and gives its absolute path.
     pub fn verified_path(&self, blob: Blob) -> io::Result<PathBuf> {
         let (path, _) = self.inspect(blob)?;
-        BlobReader::new(path.clone(), blob)?.verify().map(|()| path)
+        BlobReader::new(path.clone(), blob)?.verify(&|| false).map(|()| path)
     }
 
     /// Its path, and whether it is sealed.
@@ -60,9 +61,9 @@ impl BlobReader {
         reader.check_end(false).map(|()| reader)
     }
 
-    fn verify(mut self) -> io::Result<()> {
-        let capacity = self.blob.size.min(CHUNK as u64) as usize;
-        io::copy(&mut BufReader::with_capacity(capacity, &mut self), &mut io::sink())?;
+    fn verify(mut self, stop: Stop) -> io::Result<()> {
+        let mut buffer = vec![0; self.blob.size.min(CHUNK as u64) as usize];
+        pour(&mut self, &mut io::sink(), &mut buffer, stop)?;
         if !is_sealed(&self.file.metadata()?) {
             seal(&self.file);
         }

@@ -50,10 +50,13 @@ impl Blobs {
     /// bytes that were hashed, however the file changes meanwhile. It is not synced, since its source
     /// can make up for its loss. `buffer` is memory to use again.
     pub fn ingest(&self, mut source: &File, buffer: &mut Vec<u8>, stop: Stop) -> io::Result<Blob> {
+        if buffer.is_empty() {
+            *buffer = vec![0; source.metadata()?.len().clamp(64 << 10, CHUNK as u64) as usize];
+        }
         let mut hasher = blake3::Hasher::new();
         pour(source, &mut hasher, buffer, stop)?;
         let blob = blob_of(&hasher);
-        if self.check(blob).is_ok() {
+        if self.check(blob, stop).is_ok() {
             return Ok(blob);
         }
         let mut writer = self.create()?;
@@ -68,7 +71,7 @@ impl Blobs {
         let (real, drafts) = (path.canonicalize()?, self.home.drafts()?.canonicalize()?);
         if !real.starts_with(drafts) || has_other_names(&source.metadata()?) {
             let mut writer = self.create()?;
-            pour(source, &mut writer, &mut Vec::new(), &|| false)?;
+            pour(source, &mut writer, &mut vec![0; CHUNK], &|| false)?;
             return self.finish(writer);
         }
         let blob = blob_of(blake3::Hasher::new().update_reader(source)?);
@@ -103,8 +106,12 @@ fn blob_of(hasher: &blake3::Hasher) -> Blob {
     Blob { digest: hasher.finalize(), size: hasher.count() }
 }
 
-fn pour(mut from: &File, to: &mut impl Write, buffer: &mut Vec<u8>, stop: Stop) -> io::Result<()> {
-    buffer.resize(CHUNK, 0);
+pub(super) fn pour(
+    mut from: impl Read,
+    to: &mut impl Write,
+    buffer: &mut [u8],
+    stop: Stop,
+) -> io::Result<()> {
     while !stop() {
         match from.read(buffer) {
             Ok(0) => return Ok(()),

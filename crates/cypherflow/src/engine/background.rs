@@ -6,7 +6,7 @@ use cypherflow_store::{Request, SubmissionRecord};
 
 use super::Engine;
 use crate::{
-    Error, Handle, Submission,
+    Error, Handle, Submission, WorkingFolder,
     run::{Driver, Origin, Run},
     submission::{Mode, Tracking, params_of},
 };
@@ -80,13 +80,15 @@ impl Engine {
     ) -> Result<(Arc<Run>, Result<Submission, Error>), Error> {
         let SubmissionRecord { id, expression, parser, .. } = record;
         let request = Request::unpack(&record.appendix);
+        let mut params = request.as_ref().map(|it| it.params.clone()).unwrap_or_default();
+        let folder = WorkingFolder::take_from(&mut params);
         let submission = match &request {
             Err(damage) => Err(Error::Internal(format!("its request is unreadable: {damage}"))),
             Ok(Request { crashes: MAX_CRASHES.., .. }) => Err(Error::Refused(format!(
                 "the process died {MAX_CRASHES} times while running it, so it was not started again"
             ))),
-            Ok(Request { params, .. }) => {
-                let params = params_of(params);
+            Ok(_) => {
+                let params = params_of(&params);
                 Ok(Submission::parsed_by(parser.clone(), expression.clone()).params(params))
             }
         };
@@ -97,6 +99,7 @@ impl Engine {
             is_watched: true,
             is_accepted: true,
             mode: Mode::Compute,
+            folder,
             request: Some(request.unwrap_or_default()),
         };
         let run = Run::new(&self.0.shared, origin)?;

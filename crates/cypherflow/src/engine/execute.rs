@@ -20,6 +20,7 @@ use super::{Engine, GraphName, Query, Shared};
 use crate::{
     Error,
     experience::{Experience, Glance, Turn, Versions},
+    files::Reading,
 };
 
 /// What a read may use on an async thread, before it starts again on another.
@@ -32,8 +33,8 @@ type EachRow<'a> = Option<&'a mut dyn FnMut(Vec<Value>) -> ControlFlow<()>>;
 #[derive(Clone)]
 pub(super) struct Planned {
     query: cypherflow_query::Query,
-    /// Whether it has a step that no limit can stop: calling a procedure, or compiling a regular
-    /// expression.
+    /// Whether it has a step that may be long: calling a procedure, compiling a regular expression or
+    /// reading files.
     has_long_step: bool,
 }
 
@@ -60,6 +61,7 @@ impl<'a> Visitor<'a> for LongSteps {
 
     fn expr(&mut self, expr: &'a ast::Expr) {
         self.0 |= matches!(expr.kind, ExprKind::Predicate { op: PredicateOp::Matches, .. });
+        self.0 |= crate::syntax::reads_files(expr);
         visit::walk_expr(self, expr);
     }
 }
@@ -72,6 +74,7 @@ pub(super) struct Statement {
     params: Params,
     cancel: Option<Arc<AtomicBool>>,
     is_read_only: bool,
+    reading: Reading,
     /// What a read sees in place of the committed facts.
     pub facts: Option<Arc<Graph>>,
 }
@@ -95,12 +98,12 @@ impl Statement {
     }
 
     fn new(shared: &Arc<Shared>, planned: Planned, query: Query<'_>) -> Result<Self, Error> {
-        let Query { graph, params, cancel, is_read_only, .. } = query;
+        let Query { graph, params, cancel, is_read_only, folder, .. } = query;
         if planned.query.writes() && graph == GraphName::Submissions {
             return Err(Error::Refused("the Submissions graph is read-only".into()));
         }
-        let shared = Arc::clone(shared);
-        Ok(Self { shared, planned, graph, params, cancel, is_read_only, facts: None })
+        let (reading, shared) = (Reading::of_statement(&shared.files, folder), Arc::clone(shared));
+        Ok(Self { shared, planned, graph, params, cancel, is_read_only, reading, facts: None })
     }
 
     pub fn columns(&self) -> &Arc<[String]> {
@@ -154,7 +157,8 @@ impl Statement {
         let glance = Glance::new(Experience { facts, results: ledger.quick_view(Versions::All)? });
         let (time, memory) = (limits.time.min(IN_PLACE.time), limits.memory.min(IN_PLACE.memory));
         let cancel = Some(&glance.has_declined);
-        let context = Context { params: &self.params, limits: Limits { time, memory }, cancel };
+        let context =
+            Context { params: &self.params, limits: Limits { time, memory }, cancel, files: None };
         let rows = self.planned.query.read(&glance, &context).ok();
         rows.filter(|_| !glance.has_declined.load(Relaxed))
     }
@@ -214,7 +218,8 @@ impl Statement {
     }
 
     fn context(&self) -> Context<'_> {
-        Context { params: &self.params, limits: self.shared.limits, cancel: self.cancel.as_deref() }
+        let (limits, cancel) = (self.shared.limits, self.cancel.as_deref());
+        Context { params: &self.params, limits, cancel, files: Some(&self.reading) }
     }
 
     fn span(&self) -> tracing::span::EnteredSpan {

@@ -121,12 +121,22 @@ impl Engine {
         let is_accepted = submission.tracking == Tracking::Accepted;
         let request = is_tracked.then(|| {
             let params = submission.params.iter().map(|(name, value)| (name.into(), value.clone()));
-            Request { params: params.collect(), crashes: 0 }
+            let mut params = params.collect();
+            submission.folder.put_into(&mut params);
+            Request { params, crashes: 0 }
         });
-        let mode = submission.mode;
+        let (mode, folder) = (submission.mode, submission.folder.clone());
         let (expression, parser, work) = self.0.shared.parse(submission)?;
-        let origin =
-            Origin { resumes: None, expression, parser, is_watched, is_accepted, request, mode };
+        let origin = Origin {
+            resumes: None,
+            expression,
+            parser,
+            is_watched,
+            is_accepted,
+            request,
+            mode,
+            folder,
+        };
         Ok((Driver::new(Run::new(&self.0.shared, origin)?), work))
     }
 }

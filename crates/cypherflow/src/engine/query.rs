@@ -10,7 +10,7 @@ use cypherflow_graph::{GraphRead, GraphWrite, Value};
 use cypherflow_query::Params;
 
 use super::{Engine, RowStream, Transaction, execute::Statement};
-use crate::{Error, Rows, experience::Versions};
+use crate::{Error, Rows, WorkingFolder, experience::Versions};
 
 /// One of the engine's two graphs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,6 +43,7 @@ pub struct Query<'a> {
     pub(super) params: Params,
     pub(super) cancel: Option<Arc<AtomicBool>>,
     pub(super) is_read_only: bool,
+    pub(super) folder: WorkingFolder,
 }
 
 impl<'a> Query<'a> {
@@ -54,6 +55,7 @@ impl<'a> Query<'a> {
             params: Params::default(),
             cancel: None,
             is_read_only: false,
+            folder: WorkingFolder::Default,
         }
     }
 
@@ -71,6 +73,11 @@ impl<'a> Query<'a> {
     /// Replaces all parameters.
     pub fn params(self, params: impl Into<Params>) -> Self {
         Self { params: params.into(), ..self }
+    }
+
+    /// Says where the relative paths of `file()` and `files()` start.
+    pub fn working_folder(self, folder: WorkingFolder) -> Self {
+        Self { folder, ..self }
     }
 
     /// Refuses the statement if it writes.

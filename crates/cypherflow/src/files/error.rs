@@ -14,6 +14,14 @@ pub enum FileError {
         /// What is wrong with it.
         cause: io::Error,
     },
+    /// A file could be opened, but not copied into the store.
+    #[error("cannot store {path:?}: {cause}")]
+    Copy {
+        /// As it was written.
+        path: String,
+        /// What the system said.
+        cause: io::Error,
+    },
     /// Nothing is stored under this digest.
     #[error("the stored file {0} is missing")]
     Missing(String),

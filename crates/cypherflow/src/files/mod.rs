@@ -1,9 +1,15 @@
 //! Files as values: their contents are stored by digest, and a graph holds only a short map.
 
+mod access;
 mod error;
+mod glob;
+mod ingest;
+mod reading;
+mod root;
 mod stream;
 mod sweep;
 mod value;
+mod working_folder;
 
 use std::{
     io::{Read, Write},
@@ -11,11 +17,17 @@ use std::{
     sync::Arc,
 };
 
-use cypherflow_store::Blobs;
+use access::Reach;
+use cypherflow_store::{Blobs, Stop};
 pub use error::FileError;
+use ingest::Intake;
+use parking_lot::Mutex;
+pub(crate) use reading::Reading;
+use root::Root;
 pub use stream::{FileReader, FileWriter, ScratchDir};
 pub use sweep::FileSweep;
 pub use value::File;
+pub use working_folder::WorkingFolder;
 
 /// An engine's stored files. Clones are cheap. Every method may wait for the disk, so an async task
 /// calls them through `spawn_blocking`.
@@ -36,12 +48,13 @@ pub struct Files(Arc<Inner>);
 #[derive(Debug)]
 struct Inner {
     blobs: Blobs,
+    reach: Mutex<Reach>,
 }
 
 impl Files {
     /// Touches no disk, since the folder may turn out to be another process's.
     pub(crate) fn new(data_folder: Option<&Path>) -> Self {
-        Self(Arc::new(Inner { blobs: Blobs::new(data_folder) }))
+        Self(Arc::new(Inner { blobs: Blobs::new(data_folder), reach: Mutex::default() }))
     }
 
     pub(crate) fn blobs(&self) -> &Blobs {
@@ -71,7 +84,11 @@ impl Files {
     /// Makes sure that a file's content is stored and whole, without reading it if nothing has
     /// touched it.
     pub fn check(&self, file: &File) -> Result<(), FileError> {
-        self.0.blobs.check(file.blob).map_err(FileError::of(file))
+        self.check_until(file, &|| false)
+    }
+
+    pub(crate) fn check_until(&self, file: &File, stop: Stop) -> Result<(), FileError> {
+        self.0.blobs.check(file.blob, stop).map_err(FileError::of(file))
     }
 
     /// Starts a new file.
@@ -95,15 +112,38 @@ impl Files {
     /// is moved, and any other is copied. The path is the task's own choice, so no rule limits it.
     pub fn adopt(&self, path: impl AsRef<Path>) -> Result<File, FileError> {
         let path = path.as_ref();
-        let source = std::fs::File::open(path).map_err(FileError::at(path.display()))?;
+        let source = access::open_anywhere(path).map_err(FileError::at(path.display()))?;
         Ok(File::unnamed(self.0.blobs.adopt(path, &source)?))
     }
 
     /// What `file(path)` gives in Cypher.
     pub fn ingest(&self, path: &str) -> Result<File, FileError> {
-        let source = std::fs::File::open(path).map_err(FileError::at(path))?;
-        let blob = self.0.blobs.ingest(&source, &mut Vec::new(), &|| false)?;
-        Ok(File { path: Some(path.into()), blob })
+        self.intake(path)?.file(path)
+    }
+
+    /// What `files(glob)` gives in Cypher.
+    pub fn ingest_all(&self, glob: &str) -> Result<Vec<File>, FileError> {
+        self.intake(glob)?.files(glob)
+    }
+
+    /// The real path of a file or folder, if the rules of `file()` let it be read. Call this before
+    /// opening a path that a client gave. Only [`ingest`](Self::ingest) is also safe from someone who
+    /// swaps links in the served folder meanwhile.
+    pub fn resolve(&self, path: &str) -> Result<PathBuf, FileError> {
+        self.intake(path)?.access.resolve(path).map_err(FileError::at(path))
+    }
+
+    /// From now on, every submission and query of the engine reads files only under `folder`, or none
+    /// at all, and never a data folder or one of `secrets`. A server calls this when it binds.
+    pub fn confine(&self, folder: Option<&Path>, secrets: &[PathBuf]) -> Result<(), FileError> {
+        let root = folder.map(|it| Root::new(it, secrets).map_err(FileError::at(it.display())));
+        let root = root.transpose()?;
+        *self.0.reach.lock() = root.map_or(Reach::Nowhere, |root| Reach::Under(root.into()));
+        Ok(())
+    }
+
+    fn intake(&self, wanted: &str) -> Result<Intake<'_>, FileError> {
+        Intake::new(self, &WorkingFolder::Default, &|| false, wanted)
     }
 
     /// The stored file with this digest, which is 64 hexadecimal digits.

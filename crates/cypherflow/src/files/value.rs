@@ -59,6 +59,10 @@ impl File {
     }
 
     #[inline]
+    pub(crate) fn may_be_in(value: &Value) -> bool {
+        matches!(value, Value::List(_) | Value::Map(_))
+    }
+
     pub(crate) fn gather(value: &Value, files: &mut Vec<Self>) {
         match value {
             Value::List(items) => items.iter().for_each(|item| Self::gather(item, files)),

@@ -132,6 +132,14 @@ impl Run {
                 self.verify(&mut state, instance, key, cached);
                 continue;
             }
+            if !state.waves.inspections.due.is_empty() {
+                self.start_inspection(&mut state);
+                continue;
+            }
+            if !state.waves.inspections.revoked.is_empty() {
+                self.look_up_revoked(&mut state);
+                continue;
+            }
             let mut news = Vec::new();
             let found = match state.machine.as_ref().is_some_and(Machine::has_step) {
                 true => STEP_WEIGHT * self.step_expansions(&mut state).max(1),

@@ -168,6 +168,7 @@ impl Run {
     }
 
     fn record(self: &Arc<Self>, Verdict { rows, errors, notice, is_cancelled }: Verdict) {
+        let notice = notice.or_else(|| self.state.lock().waves.inspections.notice());
         let status = match (is_cancelled, errors.is_empty()) {
             (true, _) => Status::Cancelled,
             (false, true) => Status::Succeeded,

@@ -11,6 +11,7 @@ mod expand;
 mod finish;
 mod flights;
 mod handle;
+mod inspect;
 mod lane;
 mod outcome;
 mod tracking;
@@ -36,8 +37,9 @@ use tokio::{runtime, sync::Notify};
 pub(crate) use watchdog::Watchdog;
 
 use crate::{
-    Error, Inputs,
+    Error, Inputs, WorkingFolder,
     engine::{Share, Shared},
+    files::Reading,
     lifecycle::{Machine, Produced},
     submission::{Ending, Mode, Site},
     task::Logs,
@@ -54,6 +56,7 @@ pub(crate) struct Origin {
     /// Whether its client does not wait for it.
     pub is_accepted: bool,
     pub mode: Mode,
+    pub folder: WorkingFolder,
     /// Only if it is tracked.
     pub request: Option<Request>,
 }
@@ -65,6 +68,7 @@ pub(crate) struct Run {
     id: SubmissionId,
     origin: Origin,
     share: Share,
+    reading: Reading,
     /// The same moment on both clocks, the second in milliseconds since 1970.
     started: (Instant, u64),
     span: tracing::Span,
@@ -143,6 +147,7 @@ impl Run {
             runtime,
             id,
             span: tracing::info_span!("submission", %id, parser = %origin.parser),
+            reading: Reading::of_submission(&shared.files, origin.folder.clone()),
             origin,
             share,
             started: (Instant::now(), since_1970.as_millis() as u64),
@@ -180,6 +185,10 @@ impl Run {
         }
     }
 
+    fn is_cancelled(&self) -> bool {
+        self.cancelled.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
     fn site(&self) -> Site<'_> {
         Site {
             shared: &self.shared,
@@ -187,6 +196,7 @@ impl Run {
             cancelled: &self.cancelled,
             logged: self.is_watched(),
             share: &self.share,
+            reading: &self.reading,
         }
     }
 

@@ -9,7 +9,7 @@ use cypherflow_store::Key;
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Run, State, flights::News};
+use super::{Run, State, flights::News, inspect::Inspections};
 use crate::{
     experience::{BATCH, Computation},
     lifecycle::{Batch, Machine, Produced},
@@ -67,6 +67,8 @@ pub(super) struct Waves {
     pub missed: Vec<(u32, Key)>,
     /// Fireable tasks whose cached results are not to be used unchecked.
     pub doubted: Vec<(u32, Key, Produced)>,
+    /// Those whose cached results name files.
+    pub inspections: Inspections,
     /// How many times flights had been closed when those were looked up.
     pub closings: u64,
     /// Computed tasks that are in no batch yet.
@@ -105,10 +107,13 @@ impl Run {
         }
 
         waves.closings = self.shared.flights.closings();
-        let Waves { missed, doubted, .. } = waves;
-        self.shared.ledger.take_known(missed, |instance, key, produced| match self.origin.mode {
-            Mode::Verify => doubted.push((instance, key, produced)),
-            _ => machine.cached(instance, produced),
+        let Waves { missed, doubted, inspections, .. } = waves;
+        self.shared.ledger.take_known(missed, |instance, key, produced| {
+            match (inspections.detain(machine, instance, key, produced), self.origin.mode) {
+                (None, _) => {}
+                (Some(produced), Mode::Verify) => doubted.push((instance, key, produced)),
+                (Some(produced), _) => machine.cached(instance, produced),
+            }
         });
         waves.missed.reverse();
 

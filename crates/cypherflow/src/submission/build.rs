@@ -37,6 +37,7 @@ pub(crate) struct Site<'a> {
     /// Whether events may be asked for.
     pub logged: bool,
     pub share: &'a Share,
+    pub reading: &'a crate::files::Reading,
 }
 
 #[expect(
@@ -83,7 +84,8 @@ struct Written {
 
 impl Site<'_> {
     fn context<'a>(&'a self, params: &'a Params) -> Context<'a> {
-        Context { params, limits: self.shared.limits, cancel: Some(self.cancelled) }
+        let (limits, cancel) = (self.shared.limits, Some(self.cancelled));
+        Context { params, limits, cancel, files: Some(self.reading) }
     }
 
     fn write(&self, query: &Query, searches: bool, params: &Params) -> Result<Written, Error> {

@@ -22,6 +22,8 @@ pub use prepare::Prepared;
 pub(crate) use stored::params_of;
 pub use subgraph::{NodeKey, Subgraph};
 
+use crate::WorkingFolder;
+
 /// The name of the parser that every engine has.
 pub(crate) const CYPHER: ArcStr = arcstr::literal!("cypher");
 
@@ -42,6 +44,7 @@ pub struct Submission {
     pub(crate) params: Params,
     pub(crate) tracking: Tracking,
     pub(crate) mode: Mode,
+    pub(crate) folder: WorkingFolder,
 }
 
 /// What is done about the cache's hits and misses.
@@ -99,6 +102,12 @@ impl Submission {
         self
     }
 
+    /// Says where the relative paths of `file()` and `files()` start, in it and in its expansions.
+    #[must_use]
+    pub fn working_folder(self, folder: WorkingFolder) -> Self {
+        Self { folder, ..self }
+    }
+
     /// Computes cached tasks again, and fails with an error for each whose result differs from the
     /// cached one. The cache stays as it is, and later tasks are given the cached results.
     #[must_use]
@@ -122,6 +131,7 @@ impl From<Source> for Submission {
             params: Params::default(),
             tracking: Tracking::Untracked,
             mode: Mode::Compute,
+            folder: WorkingFolder::Default,
         }
     }
 }

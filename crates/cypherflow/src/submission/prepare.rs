@@ -172,6 +172,7 @@ impl<'a> Visitor<'a> for Survey {
                 | ast::ExprKind::Reduce(_)
                 | ast::ExprKind::Function { function: ast::Function::Range, .. }
         );
+        self.loops |= crate::syntax::reads_files(expr);
         visit::walk_expr(self, expr);
     }
 }

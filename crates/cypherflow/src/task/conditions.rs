@@ -18,12 +18,13 @@ pub(super) fn check_is_local(expr: &Expr) -> Result<(), Diagnostic> {
         ExprKind::Parameter(_) => true,
         ExprKind::Function { function, .. } => {
             matches!(function, Function::Rand | Function::RandomUuid | Function::Timestamp)
+                || function.reads_files()
         }
         _ => expr.is_search(),
     };
     syntax::find(expr, &mut reaches_out).map_or(Ok(()), |found| {
         Err(mistake(
-            "a spec cannot use parameters, further patterns, chance or the time",
+            "a spec cannot use parameters, further patterns, files, chance or the time",
             found.span,
         ))
     })

@@ -25,6 +25,9 @@ pub(crate) fn describe(command: Command) -> Command {
         address("bolt", "127.0.0.1:7687", "Bolt"),
         file("tls-cert").requires("tls-key").help("Encrypt every protocol, with this PEM chain"),
         file("tls-key").requires("tls-cert").help("The certificate's private key, in PEM"),
+        option("files", "DIR")
+            .value_parser(value_parser!(PathBuf))
+            .help("Let file() and files() read under this folder [default: nowhere]"),
         option("allow-host", "NAME")
             .action(ArgAction::Append)
             .value_parser(parse_host)

@@ -15,7 +15,7 @@ pub(crate) use flags::describe;
 use crate::{
     error::Error,
     output::tell,
-    remote::{self, Greeting, Holder},
+    remote::{self, Greeting, Holder, Landmark},
     session::Session,
     signals::Signals,
 };
@@ -33,8 +33,9 @@ pub(crate) fn execute(session: &Session, matches: &ArgMatches, web: Web) -> Resu
     let (engine, token) = (session.engine(NAME)?, session.common.credentials.token()?);
     let (limits, max_import) = flags::read_limits(matches);
     let instance = uuid::Uuid::new_v4().to_string();
+    let files = matches.get_one::<PathBuf>("files").and_then(|folder| Landmark::of(folder));
     let greeting =
-        Greeting { instance: instance.clone(), max_body: limits.body as u64, max_import };
+        Greeting { instance: instance.clone(), max_body: limits.body as u64, max_import, files };
 
     let server = Server::new(&session.common.name, engine.clone()).limits(limits);
     let server = server.routes(remote::routes(engine.clone(), greeting));
@@ -88,6 +89,9 @@ fn place(server: Server, matches: &ArgMatches) -> Result<Server, Error> {
     let server = bolt.into_iter().fold(server, Server::bolt);
     let hosts = matches.get_many::<String>("allow-host").into_iter().flatten();
     let server = hosts.fold(server, Server::allow_host);
+    let paths = |flag| matches.get_one::<PathBuf>(flag).into_iter();
+    let server = paths("files").fold(server, Server::files);
+    let server = paths("token-file").chain(paths("tls-key")).fold(server, Server::secret);
     match ["tls-cert", "tls-key"].map(|flag| matches.get_one::<PathBuf>(flag)) {
         [Some(certificate), Some(key)] => Ok(server.tls(Tls::from_pem_files(certificate, key)?)),
         _ => Ok(server),
@@ -124,6 +128,7 @@ impl From<ServeError> for Error {
             ServeError::NeedsToken(_) => {
                 Self::BadInput(format!("{error}; give --token-file, or set CYPHERFLOW_TOKEN"))
             }
+            ServeError::Files(_) => Self::BadInput(format!("--files: {error}")),
             ServeError::BadToken | ServeError::Tls { .. } => Self::BadInput(error.to_string()),
             _ => Self::Other(error.into()),
         }

@@ -2,6 +2,7 @@
 
 mod convert;
 mod elements;
+mod files;
 mod lists;
 mod math;
 mod strings;
@@ -106,6 +107,7 @@ impl Machine<'_> {
                 };
                 Ok((*self.rare().timestamp.get_or_insert_with(|| now() as i64)).into())
             }
+            (File | Files, _) => files::apply(self, call),
             (RandomUuid, _) => Ok(uuid::Uuid::new_v4().to_string().into()),
             (
                 Id | ElementId | Labels | Type | StartNode | EndNode | Keys | Properties | Length
