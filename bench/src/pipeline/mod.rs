@@ -1,11 +1,13 @@
 //! What real pipelines do: commands, files and expansions.
 
 mod fib;
+mod files;
 
 use crate::workload::Workload;
 
 pub fn workloads() -> Vec<Workload> {
     let mut all = Vec::new();
     all.extend(fib::workloads());
+    all.extend(files::workloads());
     all
 }

@@ -4,6 +4,7 @@
 mod access;
 mod alike;
 mod cancelling;
+mod files;
 mod holder;
 mod starting;
 mod stopping;
