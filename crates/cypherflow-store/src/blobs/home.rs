@@ -64,6 +64,7 @@ impl Home {
         if !drafts.is_dir() {
             if !path.is_dir() {
                 fs::create_dir(path)?;
+                make_private(path)?;
             }
             fs::create_dir(&drafts)?;
             path.parent().filter(|_| self.is_durable).map_or(Ok(()), sync_directory)?;
@@ -88,10 +89,8 @@ impl Home {
 }
 
 fn make_temporary() -> io::Result<(TempDir, File)> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folder = builder.prefix(TEMPORARY).tempdir()?;
+    let folder = TempDir::with_prefix(TEMPORARY)?;
+    make_private(folder.path())?;
     // It gets its name once it is locked, or another process might take the folder for abandoned.
     let lock = tempfile::NamedTempFile::new_in(&folder)?;
     lock.as_file().lock()?;
@@ -111,6 +110,17 @@ fn remove_abandoned(own: &Path) -> io::Result<()> {
             fs::remove_dir_all(path).ok();
         }
     }
+    Ok(())
+}
+
+/// A copy must not be readable by those who could not read its source.
+#[cfg(unix)]
+fn make_private(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+}
+
+#[cfg(not(unix))]
+fn make_private(_: &Path) -> io::Result<()> {
     Ok(())
 }
 

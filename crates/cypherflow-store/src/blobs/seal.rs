@@ -31,3 +31,24 @@ pub(super) fn is_sealed(metadata: &Metadata) -> bool {
 pub(super) fn is_sealed(_: &Metadata) -> bool {
     false
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_seal_lasts_until_a_write() {
+        let mut file = tempfile::tempfile().unwrap();
+        let holds = |file: &File| is_sealed(&file.metadata().unwrap());
+        assert!(!holds(&file));
+        // A thread that loses its core in mid-call makes no seal.
+        assert!((0..1000).any(|_| {
+            seal(&file);
+            holds(&file)
+        }));
+        file.write_all(b"x").unwrap();
+        assert!(!holds(&file));
+    }
+}

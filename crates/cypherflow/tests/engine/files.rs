@@ -115,6 +115,21 @@ async fn content_alone_decides_a_rerun() {
 }
 
 #[tokio::test]
+async fn a_renamed_file_is_a_hit_if_only_its_content_is_passed() {
+    let desk = Desk::with(&[("a.txt", "hello"), ("b.txt", "hello")]);
+    let engine = desk.open([]);
+    let whole = "MATCH (:Doc {value: file($path)})-[:IN]->(t:Text) RETURN t.value";
+    let content = "WITH file($path) AS f CREATE (:Doc {value: f {.size, .blake3}})-[:IN]->(t:Text)
+                   RETURN t.value";
+    for (cypher, runs) in [(whole, 2), (content, 1)] {
+        for path in ["a.txt", "b.txt"] {
+            assert_eq!(answer(&engine, desk.ask(cypher).param("path", path)).await, "'hello'");
+        }
+        assert_eq!(desk.runs.take(), runs);
+    }
+}
+
+#[tokio::test]
 async fn a_task_reads_the_bytes_that_were_hashed() {
     let desk = Desk::with(&[("a.txt", "one two")]);
     let path = desk.path("a.txt");

@@ -12,7 +12,7 @@ use cypherflow::{Engine, Query, WorkingFolder};
 
 use crate::{files::Desk, support::*};
 
-const OUTSIDE: &str = "it leads outside the server's --files folder";
+const OUTSIDE: &str = "it leads outside the server";
 const PRIVATE: &str = "are private";
 
 /// The value of `expression` with `$p`, or the error.
