@@ -37,6 +37,8 @@ pub(super) struct Expansions {
 pub(super) struct Expansion {
     pub produced: Produced,
     depth: u32,
+    /// The derivations that it is cached as, for the tasks that have returned it.
+    derivations: Vec<u32>,
     waiters: Vec<u32>,
     /// Its place among the grafts, from when it has been built.
     pub graft: Option<u32>,
@@ -111,7 +113,7 @@ impl Machine {
     #[cold]
     pub(super) fn wait_for_expansion(&mut self, instance: u32, produced: Produced) {
         let node = self.instances[instance as usize].node;
-        let expansions = self.expansions();
+        let (expansions, derivation) = (self.expansions(), produced.derivation);
         let expansion = match expansions.by_result.get(&produced.result) {
             Some(&known) => known,
             None => {
@@ -125,8 +127,15 @@ impl Machine {
                 }
                 let number = expansions.all.len() as u32;
                 expansions.by_result.insert(produced.result, number);
-                let (waiters, graft, ending) = (Vec::new(), None, None);
-                expansions.all.push(Expansion { produced, depth, waiters, graft, ending });
+                let (derivations, waiters, graft, ending) = (Vec::new(), Vec::new(), None, None);
+                expansions.all.push(Expansion {
+                    produced,
+                    depth,
+                    derivations,
+                    waiters,
+                    graft,
+                    ending,
+                });
                 expansions.away += 1;
                 expansions.due.push(Due::Build(number));
                 number
@@ -137,6 +146,7 @@ impl Machine {
             expansions.due.push(Due::Answer { instance, expansion });
         } else {
             entry.waiters.push(instance);
+            entry.derivations.push(derivation);
             expansions.waiting += 1;
         }
     }
@@ -189,6 +199,14 @@ impl Machine {
         expansions
             .due
             .extend(waiters.into_iter().map(|instance| Due::Answer { instance, expansion }));
+    }
+
+    /// Returns the derivations of an expansion that is not a valid submission. A task that returns it
+    /// later is found out afresh.
+    pub fn disown(&mut self, expansion: u32) -> Vec<u32> {
+        let Expansions { all, by_result, .. } = self.expansions();
+        by_result.remove(&all[expansion as usize].produced.result);
+        std::mem::take(&mut all[expansion as usize].derivations)
     }
 
     /// The nodes of each expansion that is waited for, and the tasks that wait.

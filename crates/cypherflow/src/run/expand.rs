@@ -87,7 +87,7 @@ impl Run {
                     Ok((_, _, work)) => {
                         return self.attempt(Chore::Build(expansion, work), must_be_quick);
                     }
-                    Err(error) => self.conclude(expansion, Err(failed(error))),
+                    Err(error) => self.reject(expansion, error),
                 }
             }
             Chore::Build(_, ref work) if must_be_quick && !work.is_quick() => return Some(chore),
@@ -95,7 +95,7 @@ impl Run {
                 if let Err(error) =
                     work.build(self.site()).and_then(|built| self.graft(expansion, built))
                 {
-                    self.conclude(expansion, Err(failed(error)));
+                    self.reject(expansion, error);
                 }
             }
             Chore::Read(.., ref setback, ref rest) if must_be_quick && !rest.is_quick(setback) => {
@@ -154,6 +154,16 @@ impl Run {
             },
         };
         only_row(&rows)
+    }
+
+    /// Ends an expansion that cannot be built. If that is its own fault, its tasks have in effect
+    /// returned an error, and errors are not cached.
+    fn reject(&self, expansion: u32, error: Error) {
+        let Some(machine) = &mut self.state.lock().machine else { return };
+        if error.is_bad_input() && self.origin.mode == Mode::Compute {
+            self.shared.ledger.revoke(machine.disown(expansion));
+        }
+        machine.conclude(expansion, Err(failed(error)));
     }
 
     fn conclude(&self, expansion: u32, ending: Result<Properties, Setback>) {

@@ -136,6 +136,12 @@ async fn a_failure_at_any_depth_is_reported_once_with_its_cause() {
         assert_mentions(&errors, &[&format!("{name} aborted on node 0"), cause]);
         assert!(errors.matches("its expansion failed").count() <= 1, "{errors}");
     }
+    // What is no submission at all is an error of its task, and so is not cached.
+    for (name, calls) in [("Broken", 1), ("Missing", 1), ("Inner", 1)] {
+        runs.take();
+        failure(&engine, ask(name, 0)).await;
+        assert_eq!(runs.take(), calls, "{name}");
+    }
     let both =
         run(&engine, "CREATE (a:Outer {n: 0}), (b:Outer {n: 1}) RETURN a.value, b.value").await;
     assert_eq!((show(both.rows()), both.errors().len()), ("null, 1".into(), 1));
