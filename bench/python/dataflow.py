@@ -1,13 +1,16 @@
-"""Runs circuits of additions on Dask or joblib: `dataflow.py PEER FOLDER`.
+"""Runs circuits of additions on Dask, Hamilton or joblib: `dataflow.py PEER FOLDER`.
 
 The circuits arrive as JSON on standard input. The time and tally of each leave on standard output,
 for the caller to check.
 """
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
+from inspect import Parameter, Signature
+from types import ModuleType
 from typing import Any, TypedDict
 
 
@@ -54,6 +57,34 @@ def start_dask(_folder: str) -> Evaluate:
     return evaluate
 
 
+def start_hamilton(_folder: str) -> Evaluate:
+    """The default driver, with no cache, on a module that has a plain function for each sum."""
+    os.environ["HAMILTON_TELEMETRY_ENABLED"] = "false"
+    from hamilton.driver import Builder
+
+    module = sys.modules["sums"] = ModuleType("sums")
+
+    def define(name: str, a: str, b: str) -> None:
+        def function(**operands: int) -> int:
+            return add(operands[a], operands[b])
+
+        parameters = [Parameter(operand, Parameter.KEYWORD_ONLY) for operand in (a, b)]
+        vars(function)["__signature__"] = Signature(parameters)
+        function.__annotations__ = {a: int, b: int, "return": int}
+        function.__name__, function.__module__ = name, module.__name__
+        setattr(module, name, function)
+
+    def evaluate(circuit: Circuit) -> int:
+        leaves = {f"n{node}": value for node, value in enumerate(circuit["leaves"])}
+        for node, (a, b) in enumerate(circuit["sums"], len(leaves)):
+            define(f"n{node}", f"n{a}", f"n{b}")
+        driver = Builder().with_modules(module).build()
+        wanted = [f"n{node}" for node in outputs(circuit)]
+        return int(sum(driver.execute(wanted, inputs=leaves).values()))
+
+    return evaluate
+
+
 def start_joblib(folder: str) -> Evaluate:
     """`Memory` writes each result to a file, and does not wait for the disk."""
     from joblib import Memory
@@ -81,7 +112,7 @@ def timed(evaluate: Evaluate, circuit: Circuit) -> dict[str, Any]:
 
 def main() -> None:
     peer, folder = sys.argv[1:]
-    evaluate = {"dask": start_dask, "joblib": start_joblib}[peer](folder)
+    evaluate = {"dask": start_dask, "hamilton": start_hamilton, "joblib": start_joblib}[peer](folder)
     print(json.dumps([timed(evaluate, circuit) for circuit in json.load(sys.stdin)]))
 
 

@@ -30,30 +30,42 @@ const ANYTHING: char = '…';
 /// A `serve` that is not shown to fail goes on in the background, until the page's next one. Free
 /// ports stand in for 4000 and 7687, in commands and in what they print. A page that uses a server
 /// without showing its start means the calculator's.
+///
+/// A `toml` or `python` block that starts with a comment such as `# add.py` is added to that file.
 pub fn check_examples(program: &str) {
-    check(program, false);
+    check(program, None);
 }
 
 /// [`check_examples`] for the pages that it leaves out: those on which `curl` calls this program.
 pub fn check_examples_with_curl(program: &str) {
-    let found = Command::new("curl").arg("--version").output();
-    assert!(found.is_ok_and(|it| it.status.success()), "these examples need curl");
-    check(program, true);
+    check(program, Some("curl"));
 }
 
-fn check(program: &str, with_curl: bool) {
+/// [`check_examples`] for the other pages that it leaves out: those with Python on them.
+pub fn check_examples_with_python(program: &str) {
+    check(program, Some("python3"));
+}
+
+fn check(program: &str, tool: Option<&str>) {
+    if let Some(tool) = tool {
+        let found = Command::new(tool).arg("--version").output();
+        assert!(found.is_ok_and(|it| it.status.success()), "these examples need {tool}");
+    }
+    let with_curl = tool == Some("curl");
     let (mut checked, mut mismatches) = (0, Vec::new());
     for page in pages() {
         let (text, page) = (fs::read_to_string(&page), page.display());
         let (examples, mut stage) = (examples(&text.unwrap()), Stage::new(program));
         let name = stage.sandbox.name().to_owned();
         let server = examples.iter().find_map(Example::server).unwrap_or("calculator");
-        if with_curl != (server == name && examples.iter().any(|it| it.uses("curl"))) {
+        let has_curl = server == name && examples.iter().any(|it| it.uses("curl"));
+        let has_python = examples.iter().flat_map(|it| &it.files).any(|file| file.0.ends_with(".py"));
+        if tool != has_curl.then_some("curl").or(has_python.then_some("python3")) {
             continue;
         }
         let is_ours = |it: &&Example| it.uses(&name) || with_curl && it.uses("curl");
         for example in examples.iter().filter(is_ours) {
-            let (Example { command, shown }, printed) = (example, stage.run(example));
+            let (Example { command, shown, .. }, printed) = (example, stage.run(example));
             if !fits(&tidy(shown), &tidy(&printed)) {
                 mismatches
                     .push(format!("{page} shows\n$ {command}{shown}but it prints\n{printed}"));
@@ -79,6 +91,10 @@ impl Stage {
     }
 
     fn run(&mut self, example: &Example) -> String {
+        for (name, text) in &example.files {
+            let path = self.sandbox.scratch().join(name);
+            fs::write(&path, fs::read_to_string(&path).unwrap_or_default() + text).unwrap();
+        }
         let printed = if example.server().is_some() {
             self.serve(&example.command)
         } else {
@@ -111,6 +127,8 @@ impl Stage {
 struct Example {
     command: String,
     shown: String,
+    /// The name and text of each file that is shown between the last command and this one.
+    files: Vec<(String, String)>,
 }
 
 impl Example {
@@ -143,14 +161,24 @@ fn without_cargo(command: &str) -> String {
 
 fn examples(markdown: &str) -> Vec<Example> {
     let mut examples = Vec::<Example>::new();
-    for block in markdown.split("```console\n").skip(1) {
+    let mut files = Vec::new();
+    for block in markdown.split("\n```").skip(1).step_by(2) {
+        let (language, block) = block.split_once('\n').unwrap_or_default();
+        let block = format!("{block}\n");
+        let heading = block.strip_prefix("# ").and_then(|rest| rest.split_once('\n'));
+        if let ("toml" | "python", Some((name, text))) = (language, heading) && !name.contains(' ') {
+            files.push((name.to_owned(), text.to_owned()));
+        }
+        if language != "console" {
+            continue;
+        }
         assert!(block.starts_with("$ "), "a console block starts with a command: {block}");
-        for line in block.split_inclusive('\n').take_while(|line| !line.starts_with("```")) {
+        for line in block.split_inclusive('\n') {
             match (line.strip_prefix("$ "), examples.last_mut()) {
                 (None, Some(last)) if goes_on(&last.command) => last.command.push_str(line),
                 (None, Some(last)) => last.shown.push_str(line),
                 (command, _) => examples
-                    .extend(command.map(|it| Example { command: it.into(), shown: String::new() })),
+                    .extend(command.map(|it| Example { command: it.into(), shown: String::new(), files: std::mem::take(&mut files) })),
             }
         }
     }

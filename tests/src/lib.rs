@@ -4,7 +4,7 @@ mod examples;
 mod sandbox;
 mod served;
 
-pub use examples::{check_examples, check_examples_with_curl};
+pub use examples::{check_examples, check_examples_with_curl, check_examples_with_python};
 #[cfg(unix)]
 pub use rustix::process::Signal;
 pub use sandbox::{Answer, Counts, Finished, Sandbox};

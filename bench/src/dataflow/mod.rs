@@ -15,9 +15,12 @@ mod measure;
 use std::time::Duration;
 
 use anyhow::Result;
+pub use circuit::Circuit;
 use circuit::Work;
-use contenders::{Contender, cypherflow::Cypherflow, dagrs::Dagrs, python::Python, salsa, tokio};
+pub use contenders::{Contender, cypherflow::Cypherflow};
+use contenders::{dagrs::Dagrs, python::Python, salsa, tokio};
 pub use durable::fill;
+pub use measure::tree;
 
 use crate::{
     machine,
@@ -196,7 +199,7 @@ fn alone() -> Vec<Workload> {
 
 type Method = fn(&Job, &mut dyn Contender) -> Result<Sample>;
 
-fn entry<C: Contender>(
+pub fn entry<C: Contender>(
     name: &'static str,
     size: usize,
     method: Method,
@@ -225,6 +228,6 @@ fn dagrs(size: usize, method: Method) -> Entry {
     entry("dagrs", size, method, |_| Ok(Dagrs))
 }
 
-fn python(peer: &'static str, size: usize, method: Method) -> Entry {
+pub fn python(peer: &'static str, size: usize, method: Method) -> Entry {
     entry(peer, size, method, move |job| Ok(Python::new(peer, job))).needing(Need::Python)
 }

@@ -1,5 +1,6 @@
 //! What real pipelines do: commands, files and expansions.
 
+mod commands;
 mod fib;
 mod files;
 
@@ -7,6 +8,7 @@ use crate::workload::Workload;
 
 pub fn workloads() -> Vec<Workload> {
     let mut all = Vec::new();
+    all.extend(commands::workloads());
     all.extend(fib::workloads());
     all.extend(files::workloads());
     all

@@ -17,7 +17,7 @@ use cypherflow::{GraphName, Params, Value};
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
 
-use crate::{error::Error, json, output::Format, remote::Credentials, text};
+use crate::{Manifest, error::Error, json, manifest, output::Format, remote::Credentials, text};
 
 /// The id of the expression or statement that a command takes.
 const TEXT: &str = "cypherflow-text";
@@ -56,6 +56,8 @@ pub(crate) struct Common {
     pub place: Place,
     pub format: Format,
     pub credentials: Credentials,
+    /// The digest of the manifest, once one is loaded.
+    pub manifest: Option<String>,
 }
 
 /// Where the data is.
@@ -72,6 +74,9 @@ impl Common {
                 .value_parser(value_parser!(PathBuf))
                 .help(format!("The data folder [default: .cypherflow/{service}]")),
             switch("memory").help("Keep nothing on disk"),
+            option("tasks", "FILE")
+                .value_parser(value_parser!(PathBuf))
+                .help(format!("A manifest of tasks [default: {}, if it exists]", manifest::DEFAULT)),
             option("format", "FORMAT")
                 .value_parser(one_of(Format::NAMES))
                 .default_value("table")
@@ -112,7 +117,20 @@ impl Common {
             (None, _, None) => Place::Folder(Path::new(".cypherflow").join(name)),
         };
         let format = matches.get_one("format").copied().unwrap_or_default();
-        Ok(Self { name: name.into(), place, format, credentials: Credentials::read(matches) })
+        Ok(Self { name: name.into(), place, format, credentials: Credentials::read(matches), manifest: None })
+    }
+
+    /// Loads the manifest that was named, or else the default one if there is one.
+    pub fn load_manifest(&mut self, matches: &ArgMatches) -> Result<Option<Manifest>, Error> {
+        let default = Path::new(manifest::DEFAULT);
+        let manifest = match (matches.get_one::<PathBuf>("tasks"), &self.place) {
+            (Some(_), Place::Server(_)) => return Err(Error::conflict("--tasks", "a server's URL")),
+            (Some(named), _) => Manifest::load(named)?,
+            (None, Place::Memory | Place::Folder(_)) if default.symlink_metadata().is_ok() => Manifest::load(default)?,
+            (None, _) => return Ok(None),
+        };
+        self.manifest = Some(manifest.digest());
+        Ok(Some(manifest))
     }
 }
 

@@ -14,6 +14,8 @@ pub(crate) enum Error {
     Usage(#[from] clap::Error),
     #[error(transparent)]
     Engine(#[from] cypherflow::Error),
+    #[error(transparent)]
+    Manifest(#[from] crate::ManifestError),
     /// The text says what is wrong with the request, and what to do instead.
     #[error("{0}")]
     BadInput(String),
@@ -79,6 +81,7 @@ impl Error {
         match self {
             Self::Engine(error) => error.is_bad_input(),
             Self::Usage(_)
+            | Self::Manifest(_)
             | Self::BadInput(_)
             | Self::TooLarge(_)
             | Self::BadLine { .. }

@@ -1,4 +1,4 @@
-//! The commands with no tasks: a Cypher database for facts.
+//! The commands with no tasks but those of a manifest.
 
 use std::process::ExitCode;
 
@@ -7,7 +7,7 @@ use cypherflow_cli::Service;
 
 fn main() -> ExitCode {
     Service::new("cypherflow", Engine::builder())
-        .about("Stores facts in a graph and queries them in Cypher")
+        .about("Runs the tasks of a manifest, and keeps results and facts in a graph that Cypher can query")
         .version(env!("CARGO_PKG_VERSION"))
         .main()
 }

@@ -8,9 +8,9 @@ use cypherflow_server::Page;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::{
-    Invocation,
+    Invocation, Manifest,
     arguments::{self, Common, Place},
-    commands::{self, serve},
+    commands::{self, init, serve},
     error::{BoxError, Error},
     interrupt::Interrupts,
     output,
@@ -104,6 +104,9 @@ impl Service {
         let matches = arguments::parse(self.describe(), &words)?;
         let Some((name, matches)) = matches.subcommand() else { return Ok(()) };
         let own = self.commands.iter().find(|(command, _)| command.get_name() == name);
+        if own.is_none() && name == init::NAME {
+            return init::execute(self.program.get_name(), matches);
+        }
         let serves = own.is_none() && name == serve::NAME;
         let mut common = Common::read(matches, self.program.get_name(), !serves)?;
         if own.is_none() && !commands::needs_data(name) && matches!(common.place, Place::Folder(_))
@@ -115,12 +118,19 @@ impl Service {
         if !serves {
             interrupts.listen();
         }
-        let session = Session::open(self.engine, common, interrupts)?;
+        let manifest = common.load_manifest(matches)?;
+        let processes = manifest.as_ref().map(Manifest::processes).unwrap_or_default();
+        let engine = manifest.into_iter().fold(self.engine, |engine, manifest| manifest.add_to(engine));
+        let session = Session::open(engine, common, interrupts)?;
+        if commands::submits(name) {
+            session.check_manifest()?;
+        }
         let result = match own {
             Some((_, handler)) => invoke(name, handler, &session, matches),
             None if serves => serve::execute(&session, matches, self.web),
             None => commands::execute(name, &session, matches),
         };
+        processes.stop();
         session.close();
         result
     }

@@ -67,6 +67,14 @@ impl Session {
         }
     }
 
+    /// Refuses to let a server answer with other tasks than those of the manifest here.
+    pub fn check_manifest(&self) -> Result<(), Error> {
+        match (&self.backend, &self.common.manifest) {
+            (Backend::Remote(client), Some(digest)) => client.check_manifest(digest),
+            _ => Ok(()),
+        }
+    }
+
     /// Does `job` until it ends or Ctrl-C is pressed, and prints what it prints.
     pub fn perform(&self, job: Job, occasion: Occasion) -> Result<(), Error> {
         self.perform_into(job, occasion, None)

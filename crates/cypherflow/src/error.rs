@@ -16,6 +16,8 @@ pub enum Error {
         task: String,
         /// What is wrong, and where.
         message: String,
+        /// Its parts, if it is in the spec's Cypher.
+        mistake: Option<Box<crate::SpecMistake>>,
     },
     /// An expression, in Cypher or for another parser, cannot be read. The text says where.
     #[error("{0}")]

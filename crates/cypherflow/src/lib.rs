@@ -77,6 +77,7 @@ pub use lifecycle::Event;
 pub use rows::Rows;
 pub use run::{Events, Handle, Outcome, Progress};
 pub use submission::{ExpressionParser, NodeKey, ParseError, Prepared, Subgraph, Submission};
+pub use task::{SpecMistake, SpecPart, Variables};
 pub use task::{
     AnyTask, Cardinality, Input, InputError, Inputs, Match, Output, Spec, Task, TaskError,
 };
@@ -89,6 +90,7 @@ fn random() -> u64 {
 /// Runs the Rust examples of the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/guide.md")]
 #[doc = include_str!("../../../docs/tasks.md")]
 #[doc = include_str!("../../../docs/submitting.md")]
 #[doc = include_str!("../../../docs/files.md")]

@@ -56,8 +56,11 @@ impl Cypherflow {
     }
 
     pub fn on_disk(folder: &Path) -> Result<Self> {
-        let engine = Engine::builder().task(addition().compute(add)).data_folder(folder).build()?;
-        Ok(Self { engine, form: Form::Subgraph })
+        Ok(Self::of(Engine::builder().task(addition().compute(add)).data_folder(folder).build()?))
+    }
+
+    pub fn of(engine: Engine) -> Self {
+        Self { engine, form: Form::Subgraph }
     }
 
     /// With a [`Task`] in place of the closure.
@@ -72,7 +75,7 @@ impl Cypherflow {
     }
 
     fn with_tasks(tasks: impl IntoIterator<Item = AnyTask>) -> Result<Self> {
-        Ok(Self { engine: Engine::builder().tasks(tasks).build()?, form: Form::Subgraph })
+        Ok(Self::of(Engine::builder().tasks(tasks).build()?))
     }
 
     pub fn by_text(self) -> Self {

@@ -1,4 +1,4 @@
-//! Dask and joblib. They time themselves, so starting Python and passing the input cost nothing.
+//! Dask, Hamilton and joblib. They time themselves, so starting Python and passing the input cost nothing.
 
 use std::{process::Command, time::Instant};
 

@@ -3,6 +3,7 @@
 mod export;
 mod fetch;
 mod import;
+pub(crate) mod init;
 mod job;
 mod query;
 mod run;
@@ -18,7 +19,7 @@ use crate::{error::Error, session::Session};
 type Execute = fn(&Session, &ArgMatches) -> Result<(), Error>;
 type Describe = fn(Command) -> Command;
 
-/// All but `serve`, which takes more of the service than its engine.
+/// All but `serve`, which takes more of the service than its engine, and `init`, which takes less.
 const COMMANDS: &[(&str, Describe, Execute)] = &[
     ("run", run::describe, run::execute),
     ("query", query::describe, query::execute),
@@ -31,11 +32,15 @@ const COMMANDS: &[(&str, Describe, Execute)] = &[
 
 pub(crate) fn describe() -> impl Iterator<Item = Command> {
     let commands = COMMANDS.iter().map(|(name, describe, _)| describe(Command::new(name)));
-    commands.chain([serve::describe(Command::new(serve::NAME))])
+    commands.chain([serve::describe(Command::new(serve::NAME)), init::describe(Command::new(init::NAME))])
 }
 
 pub(crate) fn needs_data(name: &str) -> bool {
     name != "tasks"
+}
+
+pub(crate) fn submits(name: &str) -> bool {
+    matches!(name, "run" | "shell")
 }
 
 pub(crate) fn execute(name: &str, session: &Session, matches: &ArgMatches) -> Result<(), Error> {

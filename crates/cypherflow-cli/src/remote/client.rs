@@ -83,6 +83,17 @@ impl Client {
         }
     }
 
+    pub fn check_manifest(&self, digest: &str) -> Result<(), Error> {
+        if self.greeting.manifest.as_deref() == Some(digest) {
+            return Ok(());
+        }
+        let url = &self.link.url;
+        Err(Error::BadInput(format!(
+            "the server that holds the data folder has another manifest, or other versions of its \
+             tasks; start it again, or use its tasks with --url {url}"
+        )))
+    }
+
     /// Returns once the server has the job, with all its files.
     pub fn start(
         &self,

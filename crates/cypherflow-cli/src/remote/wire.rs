@@ -37,6 +37,8 @@ pub(crate) struct Greeting {
     pub max_body: u64,
     /// The most bytes in a job's files.
     pub max_import: u64,
+    /// The digest of its manifest.
+    pub manifest: Option<String>,
     /// Its `--files` folder.
     pub files: Option<super::Landmark>,
 }

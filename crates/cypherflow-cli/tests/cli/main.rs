@@ -2,6 +2,8 @@
 
 mod export;
 mod import;
+#[cfg(unix)]
+mod manifest;
 mod query;
 mod run;
 mod shell;
@@ -44,4 +46,10 @@ fn output(sandbox: &Sandbox, arguments: &[&str]) -> String {
 #[cfg(unix)]
 fn the_documentation_is_true() {
     cypherflow_tests::check_examples(CYPHERFLOW);
+}
+
+#[test]
+#[ignore = "needs Python; .ci/run runs it"]
+fn the_documentation_with_python() {
+    cypherflow_tests::check_examples_with_python(CYPHERFLOW);
 }

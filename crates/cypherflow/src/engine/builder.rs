@@ -18,12 +18,15 @@ use crate::{
     task::TaskSet,
 };
 
+pub(crate) type Precondition = Box<dyn Fn() -> Result<(), String> + Send + Sync>;
+
 /// Describes an [`Engine`]. Without a [data folder](Self::data_folder) it keeps everything in memory.
 #[derive(Default)]
 #[must_use]
 pub struct EngineBuilder {
     tasks: Vec<AnyTask>,
     parsers: Vec<Box<dyn ExpressionParser>>,
+    preconditions: Vec<Precondition>,
     folder: Option<PathBuf>,
     retention: Retention,
     limits: Limits,
@@ -45,6 +48,16 @@ impl EngineBuilder {
     /// Registers a parser. The first becomes the default, in place of `cypher`.
     pub fn parser(mut self, parser: impl ExpressionParser) -> Self {
         self.parsers.push(Box::new(parser));
+        self
+    }
+
+    /// Refuses submissions, with the reason given, for as long as `check` fails: because the tasks'
+    /// code has changed on disk, say. It is called as each submission starts, and must be quick.
+    pub fn precondition(
+        mut self,
+        check: impl Fn() -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        self.preconditions.push(Box::new(check));
         self
     }
 
@@ -111,6 +124,7 @@ impl EngineBuilder {
             procedures: procedures::of(&tasks, &ledger),
             tasks,
             parsers: self.parsers,
+            preconditions: self.preconditions,
             ledger,
             facts,
             files,

@@ -25,6 +25,7 @@ pub(crate) struct Shared {
     pub tasks: Arc<TaskSet>,
     /// The first is the default.
     pub parsers: Vec<Box<dyn ExpressionParser>>,
+    pub preconditions: Vec<super::builder::Precondition>,
     pub ledger: Arc<Ledger>,
     pub facts: Arc<Facts>,
     pub files: Files,

@@ -9,7 +9,7 @@ use cypherflow_graph::{ArcStr, Direction, Labels, Symbol, Value, encoding::Encod
 use cypherflow_query::{PathMatcher, Predicate};
 
 use super::{
-    AnyTask, Cardinality, Compute, Input, Spec,
+    AnyTask, Cardinality, Compute, Input, Spec, SpecMistake, SpecPart,
     conditions::{self, check_is_local, mistake},
     version,
 };
@@ -80,15 +80,15 @@ impl CompiledTask {
         let checker = Checker(&spec);
         checker.check_outline()?;
 
-        let (variable, labels) = checker.part("output", &spec.output, output_of)?;
-        let computed_when = checker.part("computed_when", &spec.computed_when, |text| {
+        let (variable, labels) = checker.part(SpecPart::Output, &spec.output, output_of)?;
+        let computed_when = checker.part(SpecPart::ComputedWhen, &spec.computed_when, |text| {
             condition(text, &[(variable.as_str(), Types::NODE)])
         })?;
         let mut shapes = Vec::new();
-        for (name, input) in &spec.inputs {
-            let part = format!("input `{name}`");
+        for (number, (_, input)) in spec.inputs.iter().enumerate() {
+            let part = SpecPart::Path(number);
             shapes
-                .push(checker.part(&part, &input.path, |text| shape_of(text, &variable, &shapes))?);
+                .push(checker.part(part, &input.path, |text| shape_of(text, &variable, &shapes))?);
         }
         let inputs = (0..shapes.len()).map(|number| checker.input(number, &variable, &shapes));
 
@@ -125,16 +125,20 @@ struct Checker<'a>(&'a Spec);
 
 impl Checker<'_> {
     fn error(&self, message: impl ToString) -> Error {
-        Error::Spec { task: self.0.name.clone(), message: message.to_string() }
+        Error::Spec { task: self.0.name.clone(), message: message.to_string(), mistake: None }
     }
 
     fn part<T>(
         &self,
-        part: &str,
+        part: SpecPart,
         text: &str,
         check: impl FnOnce(&str) -> Result<T, Diagnostic>,
     ) -> Result<T, Error> {
-        check(text).map_err(|mistake| self.error(format!("{part}: {}", mistake.render(text))))
+        check(text).map_err(|found| Error::Spec {
+            task: self.0.name.clone(),
+            message: format!("{}: {}", part.name(self.0), found.render(text)),
+            mistake: Some(SpecMistake { part, bytes: found.span.range(), problem: found.message }.into()),
+        })
     }
 
     fn check_outline(&self) -> Result<(), Error> {
@@ -169,9 +173,9 @@ impl Checker<'_> {
                 scope.extend(shape.slots.iter().map(|slot| (slot.variable.as_str(), types(slot))));
             }
         }
-        let part = format!("fireable_when of input `{name}`");
+        let part = SpecPart::FireableWhen(number);
         let written =
-            fireable_when.iter().map(|text| self.part(&part, text, |text| condition(text, &scope)));
+            fireable_when.iter().map(|text| self.part(part, text, |text| condition(text, &scope)));
         let conditions = written.chain(shape.deferred.iter().cloned().map(Ok));
         let conditions = syntax::join(LogicalOp::And, conditions.collect::<Result<Vec<_>, _>>()?);
         let predicate = conditions.map(|all| Predicate::new(&all, &variables)).transpose();

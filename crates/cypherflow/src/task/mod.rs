@@ -7,6 +7,7 @@ mod log;
 mod output;
 mod profile;
 mod spec;
+mod variables;
 mod version;
 
 use std::{pin::Pin, sync::Arc};
@@ -19,6 +20,7 @@ pub(crate) use log::Logs;
 pub use output::Output;
 pub(crate) use profile::{Profile, Signature, TaskSet};
 pub use spec::{Cardinality, Input, Spec};
+pub use variables::{SpecMistake, SpecPart, Variables};
 
 /// Why a compute function failed. Any error converts into it with `?`, and text with `.into()`.
 pub type TaskError = Box<dyn std::error::Error + Send + Sync>;

@@ -59,7 +59,7 @@ impl TaskSet {
         for task in tasks {
             let task = CompiledTask::new(task, files)?;
             let refuse =
-                |why: &str| Error::Spec { task: task.name.to_string(), message: why.into() };
+                |why: &str| Error::Spec { task: task.name.to_string(), message: why.into(), mistake: None };
             if !names.insert(task.name.clone()) {
                 return Err(refuse("another task has the same name"));
             }

@@ -35,7 +35,7 @@ pub(crate) fn execute(session: &Session, matches: &ArgMatches, web: Web) -> Resu
     let instance = uuid::Uuid::new_v4().to_string();
     let files = matches.get_one::<PathBuf>("files").and_then(|folder| Landmark::of(folder));
     let greeting =
-        Greeting { instance: instance.clone(), max_body: limits.body as u64, max_import, files };
+        Greeting { instance: instance.clone(), max_body: limits.body as u64, max_import, files, manifest: session.common.manifest.clone() };
 
     let server = Server::new(&session.common.name, engine.clone()).limits(limits);
     let server = server.routes(remote::routes(engine.clone(), greeting));
