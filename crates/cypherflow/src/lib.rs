@@ -77,7 +77,7 @@ pub use lifecycle::Event;
 pub use rows::Rows;
 pub use run::{Events, Handle, Outcome, Progress};
 pub use submission::{ExpressionParser, NodeKey, ParseError, Prepared, Subgraph, Submission};
-pub use task::{SpecMistake, SpecPart, Variables};
+pub use task::{SpecMistake, SpecPart, Transient, Variables};
 pub use task::{
     AnyTask, Cardinality, Input, InputError, Inputs, Match, Output, Spec, Task, TaskError,
 };

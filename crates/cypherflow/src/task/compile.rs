@@ -75,7 +75,7 @@ struct Shape {
 }
 
 impl CompiledTask {
-    pub fn new(AnyTask { mut spec, compute }: AnyTask, files: &Files) -> Result<Self, Error> {
+    pub fn new(AnyTask { mut spec, compute, is_governed }: AnyTask, files: &Files) -> Result<Self, Error> {
         let version = spec.version.get_or_insert_with(|| version::of_this_program().into()).clone();
         let checker = Checker(&spec);
         checker.check_outline()?;
@@ -104,7 +104,7 @@ impl CompiledTask {
                 .map_err(|error| checker.error(error))?,
             output_variable: variable,
             files: files.clone(),
-            compute,
+            compute: if is_governed { compute } else { spec.policy.govern(compute) },
             lane: Lane::new(spec.blocking),
             spec,
         })

@@ -5,6 +5,7 @@ mod conditions;
 mod inputs;
 mod log;
 mod output;
+mod policy;
 mod profile;
 mod spec;
 mod variables;
@@ -18,6 +19,7 @@ pub(crate) use inputs::{Element, Given};
 pub use inputs::{InputError, Inputs, Match};
 pub(crate) use log::Logs;
 pub use output::Output;
+pub use policy::Transient;
 pub(crate) use profile::{Profile, Signature, TaskSet};
 pub use spec::{Cardinality, Input, Spec};
 pub use variables::{SpecMistake, SpecPart, Variables};
@@ -82,6 +84,8 @@ impl Compute {
 pub struct AnyTask {
     spec: Spec,
     compute: Compute,
+    /// Whether `compute` keeps to the spec's limits by itself.
+    is_governed: bool,
 }
 
 impl<T: Task> From<T> for AnyTask {
@@ -104,7 +108,7 @@ impl Spec {
         compute: impl Fn(&Inputs) -> Result<O, TaskError> + Send + Sync + 'static,
     ) -> AnyTask {
         let compute = Compute::Plain(Box::new(move |inputs| compute(inputs).map(Into::into)));
-        AnyTask { spec: self, compute }
+        AnyTask { spec: self, compute, is_governed: false }
     }
 
     /// Makes a task of this spec and a closure that returns a future.
@@ -120,6 +124,6 @@ impl Spec {
             let future = compute(inputs);
             Box::pin(async move { future.await.map(Into::into) })
         }));
-        AnyTask { spec: self, compute }
+        AnyTask { spec: self, compute, is_governed: false }
     }
 }

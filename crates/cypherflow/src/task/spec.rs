@@ -36,6 +36,9 @@ pub struct Spec {
     pub volatile: bool,
     /// See [`blocking`](Self::blocking()).
     pub blocking: bool,
+    /// See [`ttl`](Self::ttl()).
+    pub ttl: Option<std::time::Duration>,
+    pub(crate) policy: super::policy::Policy,
 }
 
 impl Spec {
@@ -57,6 +60,8 @@ impl Spec {
             priority: 0,
             volatile: false,
             blocking: false,
+            ttl: None,
+            policy: Default::default(),
         }
     }
 
