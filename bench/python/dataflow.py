@@ -5,7 +5,6 @@ for the caller to check.
 """
 
 import json
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -59,7 +58,6 @@ def start_dask(_folder: str) -> Evaluate:
 
 def start_hamilton(_folder: str) -> Evaluate:
     """The default driver, with no cache, on a module that has a plain function for each sum."""
-    os.environ["HAMILTON_TELEMETRY_ENABLED"] = "false"
     from hamilton.driver import Builder
 
     module = sys.modules["sums"] = ModuleType("sums")
@@ -112,7 +110,8 @@ def timed(evaluate: Evaluate, circuit: Circuit) -> dict[str, Any]:
 
 def main() -> None:
     peer, folder = sys.argv[1:]
-    evaluate = {"dask": start_dask, "hamilton": start_hamilton, "joblib": start_joblib}[peer](folder)
+    starts = {"dask": start_dask, "hamilton": start_hamilton, "joblib": start_joblib}
+    evaluate = starts[peer](folder)
     print(json.dumps([timed(evaluate, circuit) for circuit in json.load(sys.stdin)]))
 
 

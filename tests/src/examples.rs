@@ -59,7 +59,8 @@ fn check(program: &str, tool: Option<&str>) {
         let name = stage.sandbox.name().to_owned();
         let server = examples.iter().find_map(Example::server).unwrap_or("calculator");
         let has_curl = server == name && examples.iter().any(|it| it.uses("curl"));
-        let has_python = examples.iter().flat_map(|it| &it.files).any(|file| file.0.ends_with(".py"));
+        let has_python =
+            examples.iter().flat_map(|it| &it.files).any(|file| file.0.ends_with(".py"));
         if tool != has_curl.then_some("curl").or(has_python.then_some("python3")) {
             continue;
         }
@@ -166,7 +167,9 @@ fn examples(markdown: &str) -> Vec<Example> {
         let (language, block) = block.split_once('\n').unwrap_or_default();
         let block = format!("{block}\n");
         let heading = block.strip_prefix("# ").and_then(|rest| rest.split_once('\n'));
-        if let ("toml" | "python", Some((name, text))) = (language, heading) && !name.contains(' ') {
+        if let ("toml" | "python", Some((name, text))) = (language, heading)
+            && !name.contains(' ')
+        {
             files.push((name.to_owned(), text.to_owned()));
         }
         if language != "console" {
@@ -177,8 +180,11 @@ fn examples(markdown: &str) -> Vec<Example> {
             match (line.strip_prefix("$ "), examples.last_mut()) {
                 (None, Some(last)) if goes_on(&last.command) => last.command.push_str(line),
                 (None, Some(last)) => last.shown.push_str(line),
-                (command, _) => examples
-                    .extend(command.map(|it| Example { command: it.into(), shown: String::new(), files: std::mem::take(&mut files) })),
+                (command, _) => examples.extend(command.map(|it| Example {
+                    command: it.into(),
+                    shown: String::new(),
+                    files: std::mem::take(&mut files),
+                })),
             }
         }
     }

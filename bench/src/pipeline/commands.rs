@@ -17,7 +17,8 @@ const PEERS: usize = 1 << 14;
 
 pub fn workloads() -> [Workload; 1] {
     let ours = |name, setting: &'static str| -> Entry {
-        dataflow::entry(name, OWN, dataflow::tree, move |job| start(job, setting)).needing(Need::Python)
+        dataflow::entry(name, OWN, dataflow::tree, move |job| start(job, setting))
+            .needing(Need::Python)
     };
     let rate = Figure::new("rate", "additions in Python, tasks", Unit::PerSecond);
     [Workload {
@@ -48,7 +49,8 @@ fn start(job: &Job, setting: &str) -> Result<Cypherflow> {
     );
     let path = job.scratch.join("cypherflow.toml");
     fs::write(&path, manifest)?;
-    let engine = Manifest::load(path)?.add_to(Engine::builder().data_folder(job.scratch.join("data")));
+    let engine =
+        Manifest::load(path)?.add_to(Engine::builder().data_folder(job.scratch.join("data")));
     let mut contender = Cypherflow::of(engine.build()?);
     // No leaf of the measured tree is negative, so none of this is reused.
     contender.run(&[&Circuit::tree(Vec::from_iter(-2048..0))])?;

@@ -74,9 +74,10 @@ impl Common {
                 .value_parser(value_parser!(PathBuf))
                 .help(format!("The data folder [default: .cypherflow/{service}]")),
             switch("memory").help("Keep nothing on disk"),
-            option("tasks", "FILE")
-                .value_parser(value_parser!(PathBuf))
-                .help(format!("A manifest of tasks [default: {}, if it exists]", manifest::DEFAULT)),
+            option("tasks", "FILE").value_parser(value_parser!(PathBuf)).help(format!(
+                "A manifest of tasks [default: {}, if it exists]",
+                manifest::DEFAULT
+            )),
             option("format", "FORMAT")
                 .value_parser(one_of(Format::NAMES))
                 .default_value("table")
@@ -117,16 +118,26 @@ impl Common {
             (None, _, None) => Place::Folder(Path::new(".cypherflow").join(name)),
         };
         let format = matches.get_one("format").copied().unwrap_or_default();
-        Ok(Self { name: name.into(), place, format, credentials: Credentials::read(matches), manifest: None })
+        Ok(Self {
+            name: name.into(),
+            place,
+            format,
+            credentials: Credentials::read(matches),
+            manifest: None,
+        })
     }
 
     /// Loads the manifest that was named, or else the default one if there is one.
     pub fn load_manifest(&mut self, matches: &ArgMatches) -> Result<Option<Manifest>, Error> {
         let default = Path::new(manifest::DEFAULT);
         let manifest = match (matches.get_one::<PathBuf>("tasks"), &self.place) {
-            (Some(_), Place::Server(_)) => return Err(Error::conflict("--tasks", "a server's URL")),
+            (Some(_), Place::Server(_)) => {
+                return Err(Error::conflict("--tasks", "a server's URL"));
+            }
             (Some(named), _) => Manifest::load(named)?,
-            (None, Place::Memory | Place::Folder(_)) if default.symlink_metadata().is_ok() => Manifest::load(default)?,
+            (None, Place::Memory | Place::Folder(_)) if default.symlink_metadata().is_ok() => {
+                Manifest::load(default)?
+            }
             (None, _) => return Ok(None),
         };
         self.manifest = Some(manifest.digest());

@@ -120,7 +120,8 @@ impl Service {
         }
         let manifest = common.load_manifest(matches)?;
         let processes = manifest.as_ref().map(Manifest::processes).unwrap_or_default();
-        let engine = manifest.into_iter().fold(self.engine, |engine, manifest| manifest.add_to(engine));
+        let engine =
+            manifest.into_iter().fold(self.engine, |engine, manifest| manifest.add_to(engine));
         let session = Session::open(engine, common, interrupts)?;
         if commands::submits(name) {
             session.check_manifest()?;

@@ -77,10 +77,10 @@ pub use lifecycle::Event;
 pub use rows::Rows;
 pub use run::{Events, Handle, Outcome, Progress};
 pub use submission::{ExpressionParser, NodeKey, ParseError, Prepared, Subgraph, Submission};
-pub use task::{SpecMistake, SpecPart, Transient, Variables};
 pub use task::{
     AnyTask, Cardinality, Input, InputError, Inputs, Match, Output, Spec, Task, TaskError,
 };
+pub use task::{SpecMistake, SpecPart, Transient, Variables};
 
 /// A number from the system's source of randomness, by way of the standard library's hash keys.
 fn random() -> u64 {

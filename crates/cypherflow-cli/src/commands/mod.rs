@@ -32,7 +32,10 @@ const COMMANDS: &[(&str, Describe, Execute)] = &[
 
 pub(crate) fn describe() -> impl Iterator<Item = Command> {
     let commands = COMMANDS.iter().map(|(name, describe, _)| describe(Command::new(name)));
-    commands.chain([serve::describe(Command::new(serve::NAME)), init::describe(Command::new(init::NAME))])
+    commands.chain([
+        serve::describe(Command::new(serve::NAME)),
+        init::describe(Command::new(init::NAME)),
+    ])
 }
 
 pub(crate) fn needs_data(name: &str) -> bool {

@@ -67,7 +67,12 @@ struct Formula {
 }
 
 impl Formula {
-    fn new(text: &Text, map: &Word, spec: &Spec, variables: Variables) -> Result<Self, ManifestError> {
+    fn new(
+        text: &Text,
+        map: &Word,
+        spec: &Spec,
+        variables: Variables,
+    ) -> Result<Self, ManifestError> {
         let inputs = spec.inputs.iter().map(|(name, input)| (name.clone(), input.cardinality));
         let inputs = Vec::from_iter(inputs);
         let mut scope = vec![(variables.output.as_str(), Types::NODE)];
@@ -114,7 +119,10 @@ impl Formula {
         let value = self.expression.evaluate(&*NOTHING, &values, &Context::new(&self.params));
         match value.map_err(|error| error.with_text(self.text.clone()))? {
             Value::Map(map) => Ok(map),
-            other => Err(format!("expected a map from {}, found {}", self.text, other.type_name()).into()),
+            other => {
+                Err(format!("expected a map from {}, found {}", self.text, other.type_name())
+                    .into())
+            }
         }
     }
 }
@@ -136,10 +144,13 @@ fn find_forbidden(expr: &Expr, is_volatile: bool) -> Option<(&Expr, &'static str
     let elsewhere = "only the labels and properties of the task's inputs can be read here";
     let problem = match &expr.kind {
         ExprKind::Parameter(name) if name != CONFIG => Some("the only parameter here is $config"),
-        ExprKind::Function { function: Rand | RandomUuid | Timestamp, .. } if !is_volatile => {
-            Some("a result that depends on chance or the time cannot be cached; set volatile = true")
-        }
-        ExprKind::Function { function: Id | ElementId | StartNode | EndNode | File | Files, .. } => Some(elsewhere),
+        ExprKind::Function { function: Rand | RandomUuid | Timestamp, .. } if !is_volatile => Some(
+            "a result that depends on chance or the time cannot be cached; set volatile = true",
+        ),
+        ExprKind::Function {
+            function: Id | ElementId | StartNode | EndNode | File | Files,
+            ..
+        } => Some(elsewhere),
         _ => expr.is_search().then_some(elsewhere),
     };
     let mut found = problem.map(|problem| (expr, problem));

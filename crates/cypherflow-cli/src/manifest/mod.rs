@@ -62,7 +62,9 @@ impl Manifest {
         }
         manifest.watches.extend(manifest.pools.iter().map(|pool| pool.watch()));
         let versions = manifest.pools.iter().map(|pool| pool.version());
-        manifest.digest.update(serde_json::json!([text.text, Vec::from_iter(versions)]).to_string().as_bytes());
+        manifest.digest.update(
+            serde_json::json!([text.text, Vec::from_iter(versions)]).to_string().as_bytes(),
+        );
         Ok(manifest)
     }
 

@@ -70,7 +70,8 @@ impl Stamp {
 
 impl Roots {
     pub fn survey(&self) -> io::Result<Survey> {
-        let mut walk = Walk { roots: self, found: Survey::default(), seen: HashSet::new(), ahead: Vec::new() };
+        let mut walk =
+            Walk { roots: self, found: Survey::default(), seen: HashSet::new(), ahead: Vec::new() };
         self.installed.iter().try_for_each(|program| walk.hash(program).map(drop))?;
         walk.mentions(&self.line, &self.folder);
         walk.ahead.extend(self.named.iter().map(|path| (path.clone(), Wanted::All)));
@@ -82,7 +83,9 @@ impl Roots {
         }
         walk.found.folders.dedup();
         while let Some((path, wanted)) = walk.ahead.pop() {
-            let named = |cause: io::Error| io::Error::new(cause.kind(), format!("{}: {cause}", self.name(&path)));
+            let named = |cause: io::Error| {
+                io::Error::new(cause.kind(), format!("{}: {cause}", self.name(&path)))
+            };
             walk.visit(&path, wanted).map_err(named)?;
         }
         walk.found.hashes.sort();
@@ -96,9 +99,13 @@ impl Roots {
             return Ok(vec![plain]);
         }
         let folder = glob::Pattern::escape(&self.folder.to_string_lossy());
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let options =
+            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
         let paths = glob::glob_with(&Path::new(&folder).join(pattern).to_string_lossy(), options);
-        paths.map_err(|error| io::Error::other(error.msg))?.map(|path| path.map_err(io::Error::other)).collect()
+        paths
+            .map_err(|error| io::Error::other(error.msg))?
+            .map(|path| path.map_err(io::Error::other))
+            .collect()
     }
 
     /// What a version calls a file: the same wherever the project lies.
@@ -145,7 +152,9 @@ impl Walk<'_> {
 
     fn enter(&mut self, folder: &Path, wanted: Wanted) -> io::Result<()> {
         self.found.folders.push(Stamp::of(folder));
-        let mut names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+        let mut names = fs::read_dir(folder)?
+            .map(|entry| Ok(entry?.file_name()))
+            .collect::<io::Result<Vec<_>>>()?;
         names.retain(|name| {
             let is_installed = wanted == Wanted::Sources && name == "node_modules";
             !name.as_encoded_bytes().starts_with(b".") && name != "__pycache__" && !is_installed
@@ -176,7 +185,8 @@ impl Walk<'_> {
         folders.extend(search.iter().map(PathBuf::as_path));
         for path in imports::mentioned(script) {
             let paths = folders.iter().map(|folder| folder.join(&path));
-            self.ahead.extend(paths.filter(|path| path.exists()).map(|path| (path, Wanted::Sources)));
+            self.ahead
+                .extend(paths.filter(|path| path.exists()).map(|path| (path, Wanted::Sources)));
         }
     }
 }

@@ -25,7 +25,10 @@ pub(super) fn build(
         (None, None, Some(words)) => {
             command::task(text, task, words, spec, variables).map(|(task, pool)| (task, Some(pool)))
         }
-        _ => Err(text.blame(&task.name, "a task needs exactly one of `compute`, `expand` and `command`")),
+        _ => {
+            Err(text
+                .blame(&task.name, "a task needs exactly one of `compute`, `expand` and `command`"))
+        }
     }
 }
 
@@ -55,7 +58,8 @@ fn check_keys(text: &Text, task: &Task) -> Result<(), ManifestError> {
 }
 
 fn spec_of(task: &Task) -> Spec {
-    let mut spec = Spec::new(task.name.get_ref(), task.output.get_ref(), task.computed_when.get_ref());
+    let mut spec =
+        Spec::new(task.name.get_ref(), task.output.get_ref(), task.computed_when.get_ref());
     for (name, declared) in &task.inputs {
         let mut input = match declared.cardinality {
             Cardinality::One => Input::one(declared.path.get_ref()),
@@ -72,7 +76,8 @@ fn spec_of(task: &Task) -> Spec {
     spec = task.retries.into_iter().fold(spec, Spec::retries);
     spec = task.backoff.into_iter().fold(spec, |spec, Time(time)| spec.backoff(time));
     spec = task.concurrency.into_iter().fold(spec, |spec, most| spec.concurrency(most.get()));
-    spec = task.rate.into_iter().fold(spec, |spec, Rate { calls, per }| spec.rate(calls.get(), per.0));
+    spec =
+        task.rate.into_iter().fold(spec, |spec, Rate { calls, per }| spec.rate(calls.get(), per.0));
     task.ttl.into_iter().fold(spec, |spec, Time(time)| spec.ttl(time))
 }
 

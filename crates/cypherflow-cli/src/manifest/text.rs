@@ -89,7 +89,8 @@ impl Text {
         problem: impl Display,
     ) -> ManifestError {
         let (written, value) = (&self.text[string.span()], string.get_ref());
-        let quotes = if written.starts_with("\"\"\"") || written.starts_with("'''") { 3 } else { 1 };
+        let quotes =
+            if written.starts_with("\"\"\"") || written.starts_with("'''") { 3 } else { 1 };
         let opening = quotes + usize::from(written[quotes..].starts_with('\n'));
         let before = value.get(..bytes.start).unwrap_or(value);
         if !written[opening..].starts_with(before) {

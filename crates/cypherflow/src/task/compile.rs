@@ -75,7 +75,10 @@ struct Shape {
 }
 
 impl CompiledTask {
-    pub fn new(AnyTask { mut spec, compute, is_governed }: AnyTask, files: &Files) -> Result<Self, Error> {
+    pub fn new(
+        AnyTask { mut spec, compute, is_governed }: AnyTask,
+        files: &Files,
+    ) -> Result<Self, Error> {
         let version = spec.version.get_or_insert_with(|| version::of_this_program().into()).clone();
         let checker = Checker(&spec);
         checker.check_outline()?;
@@ -137,7 +140,9 @@ impl Checker<'_> {
         check(text).map_err(|found| Error::Spec {
             task: self.0.name.clone(),
             message: format!("{}: {}", part.name(self.0), found.render(text)),
-            mistake: Some(SpecMistake { part, bytes: found.span.range(), problem: found.message }.into()),
+            mistake: Some(
+                SpecMistake { part, bytes: found.span.range(), problem: found.message }.into(),
+            ),
         })
     }
 

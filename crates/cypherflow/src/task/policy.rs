@@ -89,11 +89,15 @@ impl Spec {
 
     /// Makes a task of this spec and a closure that takes several cache misses at a time, and gives
     /// a result for each. A batch is one call for the timeout and the limits.
-    pub fn compute_batch<F>(self, compute: impl Fn(Vec<Inputs>) -> F + Send + Sync + 'static) -> AnyTask
+    pub fn compute_batch<F>(
+        self,
+        compute: impl Fn(Vec<Inputs>) -> F + Send + Sync + 'static,
+    ) -> AnyTask
     where
         F: Future<Output = Result<Vec<Computed>, TaskError>> + Send + 'static,
     {
-        let batcher = Arc::new(Batcher { gate: Gate::new(self.policy), queue: Mutex::default(), compute });
+        let batcher =
+            Arc::new(Batcher { gate: Gate::new(self.policy), queue: Mutex::default(), compute });
         let policy = self.policy;
         let call = move |inputs| {
             let batcher = Arc::clone(&batcher);
@@ -122,7 +126,11 @@ impl Policy {
         }))
     }
 
-    async fn retrying<F: Future<Output = Computed>>(self, inputs: Inputs, call: impl Fn(Inputs) -> F) -> Computed {
+    async fn retrying<F: Future<Output = Computed>>(
+        self,
+        inputs: Inputs,
+        call: impl Fn(Inputs) -> F,
+    ) -> Computed {
         let mut wait = self.backoff.unwrap_or(FIRST_BACKOFF);
         for _ in 0..self.retries {
             match call(inputs.clone()).await {
@@ -135,9 +143,14 @@ impl Policy {
         call(inputs).await
     }
 
-    async fn timed<T>(self, call: impl Future<Output = Result<T, TaskError>>) -> Result<T, TaskError> {
+    async fn timed<T>(
+        self,
+        call: impl Future<Output = Result<T, TaskError>>,
+    ) -> Result<T, TaskError> {
         let Some(limit) = self.timeout else { return call.await };
-        timeout(limit, call).await.unwrap_or_else(|_| Err(format!("it timed out after {limit:?}").into()))
+        timeout(limit, call)
+            .await
+            .unwrap_or_else(|_| Err(format!("it timed out after {limit:?}").into()))
     }
 }
 
@@ -202,7 +215,8 @@ where
                 sleep(GATHERING).await;
             }
             let mut queue = self.queue.lock();
-            let wanted = std::iter::from_fn(|| queue.calls.pop_front()).filter(|call| !call.1.is_closed());
+            let wanted =
+                std::iter::from_fn(|| queue.calls.pop_front()).filter(|call| !call.1.is_closed());
             let (inputs, senders): (Vec<_>, Vec<_>) = wanted.take(size).unzip();
             if !inputs.is_empty() {
                 let batcher = Arc::clone(&self);
@@ -226,14 +240,23 @@ where
         });
         let error = match outcome.await {
             Ok(results) if results.len() == senders.len() => {
-                return senders.into_iter().zip(results).for_each(|(to, result)| _ = to.send(result));
+                return senders
+                    .into_iter()
+                    .zip(results)
+                    .for_each(|(to, result)| _ = to.send(result));
             }
-            Ok(results) => format!("it gave {} results for {} inputs", results.len(), senders.len()).into(),
+            Ok(results) => {
+                format!("it gave {} results for {} inputs", results.len(), senders.len()).into()
+            }
             Err(error) => error,
         };
         for sender in senders {
             let copy = error.to_string();
-            _ = sender.send(Err(if error.is::<Transient>() { Transient::new(copy).into() } else { copy.into() }));
+            _ = sender.send(Err(if error.is::<Transient>() {
+                Transient::new(copy).into()
+            } else {
+                copy.into()
+            }));
         }
     }
 }

@@ -58,8 +58,11 @@ impl TaskSet {
         let mut names = HashSet::default();
         for task in tasks {
             let task = CompiledTask::new(task, files)?;
-            let refuse =
-                |why: &str| Error::Spec { task: task.name.to_string(), message: why.into(), mistake: None };
+            let refuse = |why: &str| Error::Spec {
+                task: task.name.to_string(),
+                message: why.into(),
+                mistake: None,
+            };
             if !names.insert(task.name.clone()) {
                 return Err(refuse("another task has the same name"));
             }

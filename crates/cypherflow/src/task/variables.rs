@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{CompiledTask, Output, Spec};
-use crate::Error;
+use crate::{Error, Files};
 
 /// The variables of a spec, by which [`Inputs`](super::Inputs) finds elements.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,7 +63,8 @@ impl Spec {
     /// ```
     pub fn check(&self) -> Result<Variables, Error> {
         // With a version, the program need not be hashed.
-        let task = CompiledTask::new(self.clone().version("0").compute(|_| Ok(Output::new())))?;
+        let task = self.clone().version("0").compute(|_| Ok(Output::new()));
+        let task = CompiledTask::new(task, &Files::new(None))?;
         let inputs = task.inputs.iter().map(|input| {
             input.slots.iter().map(|slot| (slot.variable.clone(), slot.is_node())).collect()
         });

@@ -34,8 +34,13 @@ pub(crate) fn execute(session: &Session, matches: &ArgMatches, web: Web) -> Resu
     let (limits, max_import) = flags::read_limits(matches);
     let instance = uuid::Uuid::new_v4().to_string();
     let files = matches.get_one::<PathBuf>("files").and_then(|folder| Landmark::of(folder));
-    let greeting =
-        Greeting { instance: instance.clone(), max_body: limits.body as u64, max_import, files, manifest: session.common.manifest.clone() };
+    let greeting = Greeting {
+        instance: instance.clone(),
+        max_body: limits.body as u64,
+        max_import,
+        files,
+        manifest: session.common.manifest.clone(),
+    };
 
     let server = Server::new(&session.common.name, engine.clone()).limits(limits);
     let server = server.routes(remote::routes(engine.clone(), greeting));

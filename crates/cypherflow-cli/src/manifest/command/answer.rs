@@ -10,8 +10,15 @@ use crate::manifest::cypher::params_of;
 /// A task's answer to one call.
 pub(super) enum Answer {
     /// With `expand`, the values are its parameters. `files` has paths in place of more values.
-    Done { values: Map, files: Map, expand: Option<Submission> },
-    Failed { error: ArcStr, retry: bool },
+    Done {
+        values: Map,
+        files: Map,
+        expand: Option<Submission>,
+    },
+    Failed {
+        error: ArcStr,
+        retry: bool,
+    },
 }
 
 /// The complaint about a line that is no answer.
@@ -27,7 +34,10 @@ pub(super) fn stray(line: &[u8], why: &str) -> String {
 }
 
 /// Reads a line as JSON, and then with `read`.
-pub(super) fn parse<T>(line: &[u8], read: impl FnOnce(Value) -> Result<T, String>) -> Result<T, String> {
+pub(super) fn parse<T>(
+    line: &[u8],
+    read: impl FnOnce(Value) -> Result<T, String>,
+) -> Result<T, String> {
     let text = str::from_utf8(line).map_err(|_| "it is not UTF-8".to_owned());
     let value = text.and_then(|text| {
         crate::json::parse(text.trim_ascii().trim_start_matches('\u{feff}')).map_err(|problem| {
@@ -56,7 +66,9 @@ impl Object {
         read: impl FnOnce(Value) -> Option<T>,
     ) -> Result<Option<T>, String> {
         let value = self.0.remove(key).filter(|value| !value.is_null());
-        value.map(|value| read(value).ok_or_else(|| format!("`{key}` must be {expected}"))).transpose()
+        value
+            .map(|value| read(value).ok_or_else(|| format!("`{key}` must be {expected}")))
+            .transpose()
     }
 
     pub fn text(&mut self, key: &str) -> Result<Option<ArcStr>, String> {
@@ -81,7 +93,9 @@ impl Answer {
         let retry = object.take("retry", "true or false", |value| value.to().ok())?;
         object.finish(expected)?;
         let (values, expand) = match (properties, expand, error) {
-            (None, None, Some(error)) => return Ok(Self::Failed { error, retry: retry == Some(true) }),
+            (None, None, Some(error)) => {
+                return Ok(Self::Failed { error, retry: retry == Some(true) });
+            }
             (Some(properties), None, None) => (properties, None),
             (None, None, None) if files.is_some() => (Map::new(), None),
             (None, Some(expand), None) => {
@@ -103,9 +117,9 @@ impl Answer {
             Some(items) if items.len() == size => items.iter().cloned().map(Self::read).collect(),
             Some(items) => Err(format!("it has {} items for a batch of {size} calls", items.len())),
             None => match Self::read(value) {
-                Ok(Self::Failed { error, retry }) => {
-                    Ok(Vec::from_iter((0..size).map(|_| Self::Failed { error: error.clone(), retry })))
-                }
+                Ok(Self::Failed { error, retry }) => Ok(Vec::from_iter(
+                    (0..size).map(|_| Self::Failed { error: error.clone(), retry }),
+                )),
                 _ => Err("a batch is answered by a list, with an item for each call".into()),
             },
         }
@@ -119,14 +133,18 @@ impl Answer {
     pub fn check_distinct(answers: &[Self]) -> Result<(), String> {
         fn visit<'a>(paths: &'a Value, seen: &mut HashSet<&'a str>) -> Result<(), String> {
             match paths {
-                Value::String(path) if !seen.insert(path) => Err(format!("it returns the file {path} twice")),
+                Value::String(path) if !seen.insert(path) => {
+                    Err(format!("it returns the file {path} twice"))
+                }
                 Value::List(items) => items.iter().try_for_each(|item| visit(item, seen)),
                 _ => Ok(()),
             }
         }
         let mut seen = HashSet::new();
         answers.iter().try_for_each(|answer| match answer {
-            Self::Done { files, .. } => files.values().try_for_each(|paths| visit(paths, &mut seen)),
+            Self::Done { files, .. } => {
+                files.values().try_for_each(|paths| visit(paths, &mut seen))
+            }
             Self::Failed { .. } => Ok(()),
         })
     }

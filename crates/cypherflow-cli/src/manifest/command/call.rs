@@ -107,8 +107,13 @@ impl Call {
         self.entries(&properties.to_map())
     }
 
-    fn entries<'a>(&mut self, entries: impl IntoIterator<Item = (&'a ArcStr, &'a Value)>) -> Written {
-        self.each(b"{}", entries, |call, (key, value)| call.key(key).and_then(|()| call.value(value)))
+    fn entries<'a>(
+        &mut self,
+        entries: impl IntoIterator<Item = (&'a ArcStr, &'a Value)>,
+    ) -> Written {
+        self.each(b"{}", entries, |call, (key, value)| {
+            call.key(key).and_then(|()| call.value(value))
+        })
     }
 
     fn value(&mut self, value: &Value) -> Written {

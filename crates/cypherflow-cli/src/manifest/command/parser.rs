@@ -42,7 +42,8 @@ impl ExpressionParser for CommandParser {
     }
 
     fn parse(&self, expression: &str) -> Parsed {
-        let failure = |problem| ParseError::new(format!("the parser `{}` failed: {problem}", self.name));
+        let failure =
+            |problem| ParseError::new(format!("the parser `{}` failed: {problem}", self.name));
         self.ask(expression).map_err(failure)?
     }
 
@@ -72,19 +73,25 @@ impl CommandParser {
 fn read(value: Value, expression: &str) -> Result<Parsed, String> {
     let expected = "expected `cypher` and `params`, or `error`, `start` and `end`";
     let mut object = Object::new(value)?;
-    let (cypher, params, error) = (object.text("cypher")?, object.map("params")?, object.text("error")?);
+    let (cypher, params, error) =
+        (object.text("cypher")?, object.map("params")?, object.text("error")?);
     let mut offset = |key| {
         let characters = object.take(key, "a count of characters", |value| value.to().ok())?;
-        let bytes = |count| expression.char_indices().nth(count).map_or(expression.len(), |at| at.0);
+        let bytes =
+            |count| expression.char_indices().nth(count).map_or(expression.len(), |at| at.0);
         Ok::<_, String>(characters.map(bytes))
     };
     let (start, end) = (offset("start")?, offset("end")?);
     object.finish(expected)?;
     match (cypher, error) {
-        (Some(cypher), None) => Ok(Ok(Submission::cypher(cypher).params(params_of(&params.unwrap_or_default())))),
+        (Some(cypher), None) => {
+            Ok(Ok(Submission::cypher(cypher).params(params_of(&params.unwrap_or_default()))))
+        }
         (None, Some(error)) => {
             let error = ParseError::new(error.as_str());
-            Ok(Err(start.into_iter().fold(error, |error, start| error.at(start..end.unwrap_or(start)))))
+            Ok(Err(start
+                .into_iter()
+                .fold(error, |error, start| error.at(start..end.unwrap_or(start)))))
         }
         _ => Err(expected.into()),
     }

@@ -100,21 +100,19 @@ impl Pool {
         if let Some(process) = idle.find(|process| process.edition == watch.edition()) {
             return Ok(process);
         }
-        let scratch = files.map(Files::scratch_dir).transpose().map_err(|error| error.to_string())?;
+        let scratch =
+            files.map(Files::scratch_dir).transpose().map_err(|error| error.to_string())?;
         Process::start(&self.program, watch.check()?, scratch)
             .map_err(|cause| format!("cannot start `{name}`: {cause}"))
     }
 
-    async fn finish(
-        &self,
-        mut process: Process,
-        wait: Wait<'_>,
-    ) -> Result<Process, String> {
+    async fn finish(&self, mut process: Process, wait: Wait<'_>) -> Result<Process, String> {
         let log = match wait {
             Wait::Async(log) => log,
             Wait::Blocking(patience) => {
                 if !process.advance(patience) {
-                    let problem = format!("no answer within {}", humantime::format_duration(patience));
+                    let problem =
+                        format!("no answer within {}", humantime::format_duration(patience));
                     process.exchange.fault = Some(Fault::Broken(problem));
                 }
                 return Ok(process);

@@ -73,13 +73,19 @@ pub(super) enum Fault {
 }
 
 impl Process {
-    pub fn start(program: &Program, edition: Edition, scratch: Option<ScratchDir>) -> io::Result<Self> {
-        let ((unread, stdin), (stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    pub fn start(
+        program: &Program,
+        edition: Edition,
+        scratch: Option<ScratchDir>,
+    ) -> io::Result<Self> {
+        let ((unread, stdin), (stdout, out), (stderr, err)) =
+            (io::pipe()?, io::pipe()?, io::pipe()?);
         ioctl_fionbio(&stdin, true)?;
         ioctl_fionbio(&stderr, true)?;
         let mut command = program.command();
         command.envs(scratch.iter().map(|scratch| ("CYPHERFLOW_SCRATCH", scratch.path())));
-        let (group, child) = Group::start(command.stdin(unread.try_clone()?).stdout(out).stderr(err))?;
+        let (group, child) =
+            Group::start(command.stdin(unread.try_clone()?).stdout(out).stderr(err))?;
         Ok(Self {
             child,
             group: group.into(),
@@ -133,7 +139,12 @@ impl Process {
         let mut pipes = Vec::with_capacity(3);
         pipes.push(PollFd::new(&self.stdout, PollFlags::IN));
         pipes.extend(self.stderr.iter().map(|stderr| PollFd::new(stderr, PollFlags::IN)));
-        pipes.extend(self.stdin.iter().filter(|_| is_sending).map(|stdin| PollFd::new(stdin, PollFlags::OUT)));
+        pipes.extend(
+            self.stdin
+                .iter()
+                .filter(|_| is_sending)
+                .map(|stdin| PollFd::new(stdin, PollFlags::OUT)),
+        );
         match poll(&mut pipes, Timespec::try_from(wait).ok().as_ref()) {
             Err(Errno::INTR) => return Ok(()),
             polled => polled.map_err(io::Error::from)?,
@@ -150,7 +161,10 @@ impl Process {
             };
         }
         // It may have answered and ended since the poll.
-        if !wait.is_zero() && self.child.try_wait()?.is_some() && ioctl_fionread(&self.stdout) == Ok(0) {
+        if !wait.is_zero()
+            && self.child.try_wait()?.is_some()
+            && ioctl_fionread(&self.stdout) == Ok(0)
+        {
             return Err(self.death());
         }
         Ok(())
@@ -178,7 +192,11 @@ impl Process {
             self.exchange.lines.push(mem::take(&mut self.exchange.rest));
         }
         let is_unread = ioctl_fionread(&self.unread) == Ok(self.exchange.sent as u64);
-        if is_unread && self.exchange.lines.is_empty() { Fault::Absent(how) } else { Fault::Died(how) }
+        if is_unread && self.exchange.lines.is_empty() {
+            Fault::Absent(how)
+        } else {
+            Fault::Died(how)
+        }
     }
 
     /// Tells it that no more calls will come.

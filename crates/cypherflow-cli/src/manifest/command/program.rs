@@ -58,7 +58,9 @@ fn each(words: &Option<Words>) -> impl Iterator<Item = &Word> {
 impl Launch<'_> {
     pub fn resolve(&self, text: &Text) -> Result<Program, ManifestError> {
         let Some((name, arguments)) = self.command.get_ref().split_first() else {
-            return Err(text.blame(self.command, r#"expected a program, as in ["python3", "add.py"]"#));
+            return Err(
+                text.blame(self.command, r#"expected a program, as in ["python3", "add.py"]"#)
+            );
         };
         let env = self.environment(text)?;
         let path = find(text, name, env.get("PATH"))?;
@@ -68,7 +70,9 @@ impl Launch<'_> {
             && !written.contains([' ', '='])
             && !text.folder.join(written).exists()
         {
-            return Err(text.blame(script, format!("there is no {written} in {}", text.folder.display())));
+            return Err(
+                text.blame(script, format!("there is no {written} in {}", text.folder.display()))
+            );
         }
 
         let mut roots = self.roots(text, &path, &env)?;
@@ -76,8 +80,10 @@ impl Launch<'_> {
         if self.is_pinned {
             roots = Roots::default();
         }
-        let watch = Watch::new(roots).map_err(|cause| text.blame(self.command, format!("cannot read {cause}")))?;
-        version.extend(watch.hashes.iter().map(|(name, hash)| (format!("file {name}"), hash.clone())));
+        let watch = Watch::new(roots)
+            .map_err(|cause| text.blame(self.command, format!("cannot read {cause}")))?;
+        version
+            .extend(watch.hashes.iter().map(|(name, hash)| (format!("file {name}"), hash.clone())));
         Ok(Program {
             name: name.get_ref().clone(),
             arguments: arguments.iter().map(|word| word.get_ref().clone()).collect(),
@@ -96,13 +102,21 @@ impl Launch<'_> {
     fn environment(&self, text: &Text) -> Result<BTreeMap<String, OsString>, ManifestError> {
         let passed = each(self.inherit_env).chain(each(self.secret_env));
         let mut names = passed.map(|name| (name.get_ref(), name)).chain(self.declared());
-        if let Some((_, place)) = names.find(|(name, _)| name.is_empty() || name.contains(['=', '\0'])) {
+        if let Some((_, place)) =
+            names.find(|(name, _)| name.is_empty() || name.contains(['=', '\0']))
+        {
             return Err(text.blame(place, "expected the name of a variable, with no `=` in it"));
         }
-        let passed = each(self.inherit_env).chain(each(self.secret_env)).map(|name| name.get_ref().as_str());
-        let inherited = PLACES.into_iter().chain(passed).filter_map(|name| Some((name, env::var_os(name)?)));
+        let passed =
+            each(self.inherit_env).chain(each(self.secret_env)).map(|name| name.get_ref().as_str());
+        let inherited =
+            PLACES.into_iter().chain(passed).filter_map(|name| Some((name, env::var_os(name)?)));
         let declared = self.declared().map(|(name, value)| (name.as_str(), value.get_ref().into()));
-        let all = DEFAULTS.into_iter().map(|(name, value)| (name, value.into())).chain(inherited).chain(declared);
+        let all = DEFAULTS
+            .into_iter()
+            .map(|(name, value)| (name, value.into()))
+            .chain(inherited)
+            .chain(declared);
         Ok(all.map(|(name, value)| (name.into(), value)).collect())
     }
 
@@ -112,17 +126,22 @@ impl Launch<'_> {
         program: &Path,
         env: &BTreeMap<String, OsString>,
     ) -> Result<Roots, ManifestError> {
-        let words = Vec::from_iter(self.command.get_ref().iter().map(|word| word.get_ref().as_str()));
-        let mut roots = Roots { folder: text.folder.clone(), line: words.join(" "), ..Roots::default() };
+        let words =
+            Vec::from_iter(self.command.get_ref().iter().map(|word| word.get_ref().as_str()));
+        let mut roots =
+            Roots { folder: text.folder.clone(), line: words.join(" "), ..Roots::default() };
         match words[0].contains('/') {
             true => roots.named.push(program.into()),
             false => roots.installed = Some(program.into()),
         }
         let options = words.iter().filter_map(|word| Some(word.split_once('=')?.1));
         let arguments = words[1..].iter().copied().chain(options);
-        roots.named.extend(arguments.map(|word| text.folder.join(word)).filter(|path| path.is_file()));
+        roots
+            .named
+            .extend(arguments.map(|word| text.folder.join(word)).filter(|path| path.is_file()));
 
-        let names = self.declared().map(|(name, _)| name).chain(each(self.inherit_env).map(Word::get_ref));
+        let names =
+            self.declared().map(|(name, _)| name).chain(each(self.inherit_env).map(Word::get_ref));
         for value in names.filter_map(|name| env.get(name)) {
             let paths = env::split_paths(value).map(|path| text.folder.join(path));
             let (folders, files): (Vec<_>, Vec<_>) = paths.partition(|path| path.is_dir());
@@ -130,8 +149,13 @@ impl Launch<'_> {
             roots.named.extend(files.into_iter().filter(|path| path.is_file()));
         }
         for pattern in each(self.files) {
-            if roots.matching(pattern.get_ref()).map_err(|cause| text.blame(pattern, cause))?.is_empty() {
-                return Err(text.blame(pattern, format!("nothing in {} matches this", text.folder.display())));
+            if roots
+                .matching(pattern.get_ref())
+                .map_err(|cause| text.blame(pattern, cause))?
+                .is_empty()
+            {
+                return Err(text
+                    .blame(pattern, format!("nothing in {} matches this", text.folder.display())));
             }
             roots.listed.push(pattern.get_ref().clone());
         }
@@ -145,10 +169,12 @@ impl Launch<'_> {
             _ => word.get_ref().clone(),
         };
         let command = Vec::from_iter(self.command.get_ref().iter().map(portable));
-        let declared = self.declared().map(|(name, value)| (format!("env {name}"), portable(value)));
+        let declared =
+            self.declared().map(|(name, value)| (format!("env {name}"), portable(value)));
         // The parts are stored and shown, and an inherited value may be private.
         let inherited = each(self.inherit_env).map(|name| {
-            let hash = env::var_os(name.get_ref()).map(|value| blake3::hash(value.as_encoded_bytes()));
+            let hash =
+                env::var_os(name.get_ref()).map(|value| blake3::hash(value.as_encoded_bytes()));
             (format!("env {name}"), hash.map_or("not set".into(), |hash| hash.to_string()))
         });
         let command = ("command".into(), serde_json::Value::from(command).to_string());
@@ -164,7 +190,9 @@ fn find(text: &Text, name: &Word, search: Option<&OsString>) -> Result<PathBuf, 
         let hint = match text.folder.join(written).is_file() {
             true if written.contains('/') => "; the file is not executable",
             true => "; write ./ before a program that lies beside the manifest",
-            false if written.contains(' ') => "; no shell is used, so give each argument as a string of its own",
+            false if written.contains(' ') => {
+                "; no shell is used, so give each argument as a string of its own"
+            }
             false => "",
         };
         text.blame(name, format!("cannot find the program `{written}`{hint}"))

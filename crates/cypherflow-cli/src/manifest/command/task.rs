@@ -25,9 +25,11 @@ pub(in crate::manifest) fn task(
 ) -> Result<(AnyTask, Arc<Pool>), ManifestError> {
     let schema::Task { env, inherit_env, secret_env, files, batch, pipeline, .. } = task;
     let is_pinned = task.version.is_some();
-    let program = Launch { command, env, inherit_env, secret_env, files, is_pinned }.resolve(text)?;
+    let program =
+        Launch { command, env, inherit_env, secret_env, files, is_pinned }.resolve(text)?;
     let processes = task.concurrency.or(thread::available_parallelism().ok());
-    let spec = versioned(spec, program.version.clone()).concurrency(processes.map_or(1, NonZeroUsize::get));
+    let spec = versioned(spec, program.version.clone())
+        .concurrency(processes.map_or(1, NonZeroUsize::get));
 
     let (form, pool) = (Form::new(&spec, variables), Pool::new(program));
     let (is_batched, is_pipelined) = (batch.is_some(), pipeline.is_some());
@@ -73,11 +75,16 @@ impl Caller {
         Ok(results)
     }
 
-    async fn encode(&self, calls: &Arc<Vec<Inputs>>) -> Result<Vec<Result<Vec<u8>, TaskError>>, String> {
+    async fn encode(
+        &self,
+        calls: &Arc<Vec<Inputs>>,
+    ) -> Result<Vec<Result<Vec<u8>, TaskError>>, String> {
         let drafts = Vec::from_iter(calls.iter().map(|inputs| self.form.call(inputs)));
         let has_files = drafts.iter().flatten().any(|draft| !draft.files.is_empty());
         let calls = Arc::clone(calls);
-        let finish = move || drafts.into_iter().zip(&*calls).map(|(draft, inputs)| draft?.finish(inputs)).collect();
+        let finish = move || {
+            drafts.into_iter().zip(&*calls).map(|(draft, inputs)| draft?.finish(inputs)).collect()
+        };
         if has_files { aside(finish).await } else { Ok(finish()) }
     }
 
@@ -94,7 +101,8 @@ impl Caller {
         };
         request.push(b'\n');
         let (log, files) = (log_of(calls, waiting), calls[0].files().clone());
-        let (process, mut exchange) = self.pool.ask(request, lines, Some(&files), Wait::Async(&log)).await?;
+        let (process, mut exchange) =
+            self.pool.ask(request, lines, Some(&files), Wait::Async(&log)).await?;
         log(&exchange.news(true));
 
         let (answers, is_sound) = self.answers(&exchange, lines, waiting.len());
@@ -134,7 +142,8 @@ impl Caller {
             }
             (_, _, fault) => return (answers, fault.is_none()),
         };
-        answers.extend((0..failed).map(|_| Answer::Failed { error: problem.as_str().into(), retry }));
+        answers
+            .extend((0..failed).map(|_| Answer::Failed { error: problem.as_str().into(), retry }));
         (answers, false)
     }
 
@@ -160,7 +169,8 @@ fn log_of(calls: &Arc<Vec<Inputs>>, waiting: &[(usize, Vec<u8>)]) -> Log {
         let log = |text: &str| sent.iter().for_each(|&at| calls[at].log(text));
         if !text.is_empty() {
             if sent.len() > 1 {
-                heading.call_once(|| log(&format!("(from {} calls that ran together)", sent.len())));
+                heading
+                    .call_once(|| log(&format!("(from {} calls that ran together)", sent.len())));
             }
             log(text);
         }

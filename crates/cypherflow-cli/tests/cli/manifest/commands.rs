@@ -10,7 +10,8 @@ fn a_call_has_the_inputs_and_numbers_keep_their_types() {
         inputs.extra = { path = "(e:Extra)-[s:ON]->(j)", cardinality = "optional" }
         config = { size = 2 }"#;
     let sandbox = project(settings, "out '[1, 1.0, 1e3, 9223372036854775807]'");
-    let answer = sandbox.run(&[r"CREATE (:Part {v: 2.0, t: 'é\n'})-[:IN {at: 1}]->(j:Job {n: 1}) RETURN j.out"]);
+    let answer = sandbox
+        .run(&[r"CREATE (:Part {v: 2.0, t: 'é\n'})-[:IN {at: 1}]->(j:Job {n: 1}) RETURN j.out"]);
     assert_eq!(answer.rows, json!([[[1, 1.0, 1000.0, i64::MAX]]]));
     let parts = json!([{"p": {"v": 2.0, "t": "é\n"}, "r": {"at": 1}}]);
     let inputs = json!({"extra": [], "own": [{"j": {"n": 1}}], "parts": parts});
@@ -33,7 +34,8 @@ fn what_is_no_answer_fails_its_call_and_no_other() {
         ("exec >&-; sleep 600", "closed its standard output"),
         ("sleep 600 & exit 3", "exit status: 3"),
     ] {
-        let sandbox = project("concurrency = 1", &format!("if [ $n = 2 ]; then {body}; else out $n; fi"));
+        let sandbox =
+            project("concurrency = 1", &format!("if [ $n = 2 ]; then {body}; else out $n; fi"));
         let answer = jobs(&sandbox, 3);
         answer.assert_failed(&[problem]);
         assert_eq!(answer.rows, json!([[1], [null], [3]]), "{body}");
@@ -46,7 +48,11 @@ fn standard_error_stays_with_its_task_and_never_blocks() {
         if [ $n = 3 ]; then echo '{"error": "no good"}'; else out $n; fi"#;
     let sandbox = project("concurrency = 1", body);
     jobs(&sandbox, 3).assert_failed(&["no good; standard error:\nabout 3"]);
-    let logs = sandbox.query(&["--graph", "submissions", "MATCH (t:Task) RETURN right(t.log, 13) AS log ORDER BY log"]);
+    let logs = sandbox.query(&[
+        "--graph",
+        "submissions",
+        "MATCH (t:Task) RETURN right(t.log, 13) AS log ORDER BY log",
+    ]);
     assert_eq!(logs, json!([["about 2"], ["about 3"], ["flood\nabout 1"]]));
 }
 
@@ -66,7 +72,10 @@ fn only_transient_errors_are_retried() {
 #[test]
 fn a_command_can_expand() {
     let expand = r#"{"expand": {"expression": "CREATE (j:Job {n: $n - 1}) RETURN j.out * $n AS out", "params": {"n": %s}}}\n"#;
-    let sandbox = project("concurrency = 1", &format!("if [ $n = 0 ]; then out 1; else printf '{expand}' $n; fi"));
+    let sandbox = project(
+        "concurrency = 1",
+        &format!("if [ $n = 0 ]; then out 1; else printf '{expand}' $n; fi"),
+    );
     assert_eq!(job(&sandbox, 5).rows, json!([[120]]));
     assert_eq!(job(&sandbox, 6).ran(), (1, 6));
 }
@@ -79,8 +88,14 @@ fn a_batch_is_a_list_whose_calls_fail_singly() {
     let answer = jobs(&sandbox, 20);
     answer.assert_failed(&["seven"]);
     assert_eq!(answer.rows, Value::from_iter((1..=20).map(|n| json!([(n != 7).then_some(n)]))));
-    let sizes = Vec::from_iter(lines(&sandbox, "calls").iter().map(|line| line.matches("inputs").count()));
-    assert!(sizes.iter().sum::<usize>() == 20 && sizes.len() < 20 && sizes.iter().all(|&size| size <= 4), "{sizes:?}");
+    let sizes =
+        Vec::from_iter(lines(&sandbox, "calls").iter().map(|line| line.matches("inputs").count()));
+    assert!(
+        sizes.iter().sum::<usize>() == 20
+            && sizes.len() < 20
+            && sizes.iter().all(|&size| size <= 4),
+        "{sizes:?}"
+    );
 
     job(&project("batch = 4", "echo []"), 1).assert_failed(&["0 items for a batch of 1"]);
     job(&project("batch = 4", r#"echo '{"error": "down"}'"#), 1).assert_failed(&["down"]);
@@ -100,7 +115,8 @@ fn a_process_that_answers_while_it_reads_is_not_left_stuck() {
     let sandbox = cypherflow();
     let echo = r#"command = ["sh", "-c", "printf '{\"properties\": {\"out\": '; head -n 1 | tr -d '\\n'; echo }}"]"#;
     write(&sandbox, "cypherflow.toml", format!("{JOB}{echo}"));
-    let answer = sandbox.run(&["CREATE (j:Job {all: range(1, 100000)}) RETURN size(j.out.output.all)"]);
+    let answer =
+        sandbox.run(&["CREATE (j:Job {all: range(1, 100000)}) RETURN size(j.out.output.all)"]);
     assert_eq!(answer.rows, json!([[100_000]]));
 }
 
@@ -111,7 +127,8 @@ fn files_go_in_and_out_by_their_paths() {
         printf '{"properties": {"given": %s, "files": {"out": "%s"}}\n' "$given" "$CYPHERFLOW_SCRATCH/loud""#;
     let sandbox = project("", body);
     write(&sandbox, "in.txt", "quiet");
-    let answer = sandbox.run(&["CREATE (j:Job {f: file('in.txt')}) RETURN j.out.blake3, j.given.f = j.f"]);
+    let answer =
+        sandbox.run(&["CREATE (j:Job {f: file('in.txt')}) RETURN j.out.blake3, j.given.f = j.f"]);
     assert_eq!(answer.rows, json!([[blake3::hash(b"QUIET").to_string(), true]]));
 
     let missing = project("", r#"echo '{"files": {"out": "gone.txt"}}'"#);
@@ -130,8 +147,12 @@ fn a_parser_can_be_a_command() {
         esac; done"#;
     write(&sandbox, "parse.sh", parse);
     assert_eq!(sandbox.run(&["7"]).rows, json!([[7]]));
-    sandbox.call(&["run", "é xy"]).assert_refused(2, "not a number (line 1, column 3)\n  é xy\n    ^^");
+    sandbox
+        .call(&["run", "é xy"])
+        .assert_refused(2, "not a number (line 1, column 3)\n  é xy\n    ^^");
     sandbox.call(&["run", "crash"]).assert_refused(2, "standard error:\noops");
     declare(&sandbox, &format!("{parser}\ntimeout = '50ms'"));
-    sandbox.call(&["run", "hang"]).assert_refused(2, "the parser `number` failed: no answer within 50ms");
+    sandbox
+        .call(&["run", "hang"])
+        .assert_refused(2, "the parser `number` failed: no answer within 50ms");
 }

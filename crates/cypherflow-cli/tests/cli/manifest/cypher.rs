@@ -18,7 +18,8 @@ fn many_gives_lists_and_optional_gives_null() {
         inputs.extra = { path = "(e:Extra)-[s:ON]->(j)", cardinality = "optional" }
         compute = "{out: [[x IN p | x.v], [x IN r | type(x) + x.at], e.v, labels(j), j.n]}""#,
     );
-    let parts = "CREATE (:Part {v: 2.0})-[:IN {at: 'b'}]->(j:Job {n: 7})<-[:IN {at: 'a'}]-(:Part {v: 1})";
+    let parts =
+        "CREATE (:Part {v: 2.0})-[:IN {at: 'b'}]->(j:Job {n: 7})<-[:IN {at: 'a'}]-(:Part {v: 1})";
     let answer = sandbox.run(&[&format!("{parts} RETURN j.out")]);
     assert_eq!(answer.rows, json!([[[[1, 2.0], ["INa", "INb"], null, ["Job"], 7]]]));
     let answer = sandbox.run(&["CREATE (:Extra {v: 5})-[:ON]->(j:Job) RETURN j.out"]);

@@ -30,7 +30,12 @@ fn mistakes_in_the_keys_point_at_their_line() {
     check("command = ['sh']\npipeline = 2\nbatch = 3", 2, "cannot be used with", "2");
     check("compute = {", 1, "", "");
     check(&format!("compute = '{{}}'\n{JOB}"), 3, "already a task named `Work`", "\"Work\"");
-    check("compute = '{}'\n[[parser]]\nname = 'cypher'\ncommand = ['sh']", 3, "already a parser", "'cypher'");
+    check(
+        "compute = '{}'\n[[parser]]\nname = 'cypher'\ncommand = ['sh']",
+        3,
+        "already a parser",
+        "'cypher'",
+    );
     check_whole(JOB, 2, "exactly one of", "\"Work\"");
     check_whole("\n[[task]]\nname = 'A'", 2, "missing key `output`", "[[task]]");
     check_whole("[[tasks]]", 1, "unknown key `tasks`", "tasks");
@@ -60,7 +65,9 @@ fn what_a_command_needs_must_be_there() {
     check("command = ['sh', 'gone.sh']", 1, "there is no gone.sh", "'gone");
     check("command = ['sh']\nfiles = ['*.csv']", 2, "matches this", "'*.csv'");
     check("command = ['sh']\ninherit_env = ['A=1']", 2, "name of a variable", "'A=1'");
-    cypherflow().call(&["tasks", "--tasks", "gone.toml"]).assert_refused(2, "cannot read gone.toml");
+    cypherflow()
+        .call(&["tasks", "--tasks", "gone.toml"])
+        .assert_refused(2, "cannot read gone.toml");
 }
 
 #[test]

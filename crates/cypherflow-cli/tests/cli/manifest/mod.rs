@@ -58,7 +58,8 @@ fn job(sandbox: &Sandbox, n: u32) -> Answer {
 /// Jobs 1 to `count`, in one submission.
 #[track_caller]
 fn jobs(sandbox: &Sandbox, count: u32) -> Answer {
-    let all = format!("UNWIND range(1, {count}) AS n CREATE (j:Job {{n: n}}) RETURN j.out ORDER BY n");
+    let all =
+        format!("UNWIND range(1, {count}) AS n CREATE (j:Job {{n: n}}) RETURN j.out ORDER BY n");
     sandbox.run(&[&all])
 }
 

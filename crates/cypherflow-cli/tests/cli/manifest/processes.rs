@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::*;
 
 /// Job 0 never ends, and neither does the child that it starts. Both hold the named pipe `alive`.
-const HANG: &str = "if [ $n = 0 ]; then exec 3> alive; sleep 600 & echo $$ >&2; echo $$ > hung; wait; fi; out $n";
+const HANG: &str =
+    "if [ $n = 0 ]; then exec 3> alive; sleep 600 & echo $$ >&2; echo $$ > hung; wait; fi; out $n";
 
 /// Gives a function that waits until the processes of job 0 have started and ended.
 fn hung(sandbox: &Sandbox) -> impl FnOnce() + use<> {
@@ -56,7 +57,11 @@ fn a_timeout_ends_the_process_and_its_children_and_frees_the_slot() {
     assert!(answer["errors"][0].as_str().unwrap().contains("timed out"), "{answer}");
     ended();
     assert_eq!(submit(&server, 1)["rows"], json!([[1]]));
-    let logs = sandbox.query(&["--graph", "submissions", "MATCH (t:Task {state: 'Aborted'}) RETURN t.log"]);
+    let logs = sandbox.query(&[
+        "--graph",
+        "submissions",
+        "MATCH (t:Task {state: 'Aborted'}) RETURN t.log",
+    ]);
     assert_eq!(logs, json!([lines(&sandbox, "hung")]));
 }
 

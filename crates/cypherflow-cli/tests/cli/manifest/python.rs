@@ -14,14 +14,24 @@ fn a_paragraph_reruns_only_its_chunk_and_what_depends_on_it() {
     let computed = |answer: &Answer| {
         let tasks = "MATCH (:Submission {id: $id})-[:HAS_TASK]->(t {state: 'Computed'})-[:OUTPUTS]->(n)
             RETURN t.name, CASE t.name WHEN 'Analyse' THEN left(n.text, 11) ELSE n.file.path END ORDER BY t.name";
-        sandbox.query(&["--graph", "submissions", "--param", &format!("id=\"{}\"", answer.id), tasks])
+        sandbox.query(&[
+            "--graph",
+            "submissions",
+            "--param",
+            &format!("id=\"{}\"", answer.id),
+            tasks,
+        ])
     };
-    let only = |chunk| json!([["Analyse", chunk], ["Split", "texts/bread.txt"], ["Summarise", null]]);
+    let only =
+        |chunk| json!([["Analyse", chunk], ["Split", "texts/bread.txt"], ["Summarise", null]]);
 
     let first = run();
     assert_eq!(first.ran(), (16, 0));
     let keywords = ["yeast", "dough", "flour"];
-    assert_eq!(first.rows[0], json!(["texts/bread.txt", keywords, "Yeast turns flour into gas, which the dough traps."]));
+    assert_eq!(
+        first.rows[0],
+        json!(["texts/bread.txt", keywords, "Yeast turns flour into gas, which the dough traps."])
+    );
     assert_eq!(run().ran(), (0, 16));
 
     edit(&sandbox, "texts/bread.txt", "A cold night", "A cool night");
@@ -29,7 +39,11 @@ fn a_paragraph_reruns_only_its_chunk_and_what_depends_on_it() {
     edit(&sandbox, "texts/bread.txt", "Bread needs", "Start early.\n\nBread needs");
     assert_eq!(computed(&run()), only("Start early"));
 
-    write(&sandbox, "texts/tides.txt", format!("\u{feff}{}", read(&sandbox, "texts/tides.txt").replace('\n', "\r\n")));
+    write(
+        &sandbox,
+        "texts/tides.txt",
+        format!("\u{feff}{}", read(&sandbox, "texts/tides.txt").replace('\n', "\r\n")),
+    );
     assert_eq!(run().ran(), (1, 16), "the same paragraphs");
     edit(&sandbox, "summarise.py", "Picks", "Chooses");
     assert_eq!(run().ran(), (3, 14), "one task's script");

@@ -15,8 +15,11 @@ fn outcome(sandbox: &Sandbox, variables: &[(&str, &str)]) -> (Value, bool) {
 
 #[test]
 fn editing_the_script_or_what_it_loads_reruns_it() {
-    let sandbox = project("files = ['data/*.txt']", ". ./lib/first.sh; out $((1 + second + $(cat data/*)))");
-    ["lib", "data"].iter().for_each(|folder| fs::create_dir(sandbox.scratch().join(folder)).unwrap());
+    let sandbox =
+        project("files = ['data/*.txt']", ". ./lib/first.sh; out $((1 + second + $(cat data/*)))");
+    ["lib", "data"]
+        .iter()
+        .for_each(|folder| fs::create_dir(sandbox.scratch().join(folder)).unwrap());
     write(&sandbox, "lib/first.sh", r#"HERE=lib; . "$HERE/second.sh""#);
     write(&sandbox, "lib/second.sh", "second=10");
     write(&sandbox, "data/a.txt", "100");
@@ -65,7 +68,8 @@ fn paths_go_by_the_manifest_and_its_place_is_no_part_of_a_version() {
     let sandbox = cypherflow();
     for (is_absolute, computed) in [(false, 1), (false, 0), (true, 0)] {
         let elsewhere = project("", "out 1");
-        let [manifest, script] = ["cypherflow.toml", "work.sh"].map(|file| elsewhere.scratch().join(file));
+        let [manifest, script] =
+            ["cypherflow.toml", "work.sh"].map(|file| elsewhere.scratch().join(file));
         if is_absolute {
             edit(&elsewhere, "cypherflow.toml", "work.sh", script.to_str().unwrap());
         }
