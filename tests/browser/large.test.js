@@ -31,7 +31,7 @@ test("100,001 nodes are summarised, and any of them can be reached", async (t) =
   await reads(page, VALUES, groups);
 
   await page.getByLabel("Node", { exact: true }).fill("2");
-  await reads(page, ".tasks tbody tr:has(a)", ["#2 Addition Computed (:Number {value: 1.5})"]);
+  await reads(page, ".tasks tbody tr:has(a)", ["#2 Addition Computed (:Number {value: 1.5}) Why?"]);
   assert.ok((await page.locator("*").count()) < 1000);
   assert.deepEqual(
     requests.filter((url) => url.includes("/events")),

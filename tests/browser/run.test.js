@@ -37,13 +37,15 @@ test("a failure names its cause, in the outcome and in the table of tasks", asyn
   await press(page, "Next");
   await reads(page, ".tasks footer span", ["21–22 of 22"]);
   await page.getByLabel("State", { exact: true }).selectOption("Aborted");
-  await reads(page, ".tasks tbody tr", ["#2 Division Aborted division by zero"]);
+  await reads(page, ".tasks tbody tr", ["#2 Division Aborted division by zero Why?"]);
 
   await press(page, "Show node 2");
   await reads(page, ".panel li:first-child", ["Division Aborted division by zero"]);
   await page.getByLabel("State", { exact: true }).selectOption("");
   await page.getByLabel("Node", { exact: true }).fill("5");
-  await reads(page, ".tasks tbody tr:has(a)", ["#5 Multiplication Computed (:Number {value: 6})"]);
+  await reads(page, ".tasks tbody tr:has(a)", [
+    "#5 Multiplication Computed (:Number {value: 6}) Why?",
+  ]);
 });
 
 test("bad input is explained where it was entered", async (t) => {

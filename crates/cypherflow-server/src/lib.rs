@@ -19,6 +19,7 @@ mod app;
 #[cfg(feature = "bolt")]
 mod bolt;
 mod error;
+pub mod explained;
 mod http;
 mod limits;
 mod listener;

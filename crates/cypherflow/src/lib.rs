@@ -33,6 +33,7 @@
 //! | follow or cancel it | [`Engine::submit`], [`Handle`] |
 //! | come back for it later, even after a crash | [`Engine::accept`], [`Engine::outcome`], [`Engine::resume`] |
 //! | read the answer | [`Outcome`], [`Rows`] |
+//! | ask why a task ran, or how a result was made | [`Engine::explain`], [`Engine::lineage`], [`Engine::dry_run`] |
 //! | query results, facts and history | [`Engine::query`], [`Query`], [`RowStream`] |
 //! | read and write files | [`File`], [`Files`] |
 //! | change facts in several statements | [`Engine::begin`], [`Transaction`] |
@@ -40,6 +41,7 @@
 mod engine;
 mod error;
 mod experience;
+mod explain;
 mod files;
 mod forward;
 mod history;
@@ -68,6 +70,9 @@ pub use engine::{
 };
 pub use error::Error;
 pub use experience::WriteLimits;
+pub use explain::{
+    Aspect, Bounds, Cause, Derivation, Difference, Explanation, Inquiry, Lineage, Reached, Step,
+};
 pub use files::{
     File, FileError, FileReader, FileSweep, FileWriter, Files, ScratchDir, WorkingFolder,
 };

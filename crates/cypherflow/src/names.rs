@@ -13,6 +13,9 @@ pub(crate) static EXPANDED: LazyLock<Symbol> = LazyLock::new(|| "EXPANDED".into(
 /// From each node in which an expansion ended to that same node.
 pub(crate) static RETURNED: LazyLock<Symbol> = LazyLock::new(|| "RETURNED".into());
 
+/// The names that provenance takes on the relationships of results.
+pub(crate) const ON_RELS: [&str; 2] = ["task", "version"];
+
 /// What the engine keeps `label` for, if it does.
 pub(crate) fn kept_for(label: Symbol) -> Option<&'static str> {
     match label {
@@ -87,4 +90,15 @@ pub(crate) fn escape(
         let clashes = taken.contains(&key.as_str().trim_start_matches('_'));
         (if clashes { format!("_{key}").into() } else { key }, value)
     })
+}
+
+/// Undoes [`escape`], and leaves out the names that it freed.
+pub(crate) fn unescape(properties: &Properties, taken: &[&str]) -> Properties {
+    let own = |(key, value): (Symbol, Value)| match taken
+        .contains(&key.as_str().trim_start_matches('_'))
+    {
+        true => Some((key.as_str().strip_prefix('_')?.into(), value)),
+        false => Some((key, value)),
+    };
+    properties.pairs().filter_map(own).collect()
 }

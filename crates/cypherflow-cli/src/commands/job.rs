@@ -10,7 +10,9 @@ use cypherflow::{Engine, GraphName};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
-use super::{export::Export, fetch, import::Import, query::Statement, run::Run, tasks};
+use super::{
+    explain::Question, export::Export, fetch, import::Import, query::Statement, run::Run, tasks,
+};
 use crate::{
     ProgressBar,
     arguments::Graph,
@@ -27,6 +29,7 @@ use crate::{
 pub(crate) enum Job {
     Run(Run),
     Query(Statement),
+    Explain(Question),
     Tasks,
     Import(Import),
     Export(Export),
@@ -66,6 +69,7 @@ impl Job {
         match self {
             Self::Run(run) => run.perform(site),
             Self::Query(statement) => statement.perform(site),
+            Self::Explain(question) => question.perform(site),
             Self::Tasks => tasks::print(site),
             Self::Import(import) => import.perform(site),
             Self::Export(export) => export.perform(site),
@@ -82,6 +86,7 @@ impl Job {
         match self {
             Self::Run(_) => ProgressBar::new("Running tasks", None, Unit::Items),
             Self::Query(_) => ProgressBar::new("Querying, rows so far:", None, Unit::Items),
+            Self::Explain(_) => ProgressBar::hidden(),
             Self::Import(_) => ProgressBar::new("Importing", None, Unit::Steps),
             Self::Export(_) => ProgressBar::new("Exporting", None, Unit::Steps),
             Self::Tasks | Self::Fetch(_) | Self::Names(_) => ProgressBar::hidden(),

@@ -1,5 +1,6 @@
 //! The commands that every service has. Each module describes one to clap, and executes it.
 
+mod explain;
 mod export;
 mod fetch;
 mod import;
@@ -23,6 +24,7 @@ type Describe = fn(Command) -> Command;
 const COMMANDS: &[(&str, Describe, Execute)] = &[
     ("run", run::describe, run::execute),
     ("query", query::describe, query::execute),
+    ("explain", explain::describe, explain::execute),
     ("tasks", tasks::describe, tasks::execute),
     ("shell", shell::describe, shell::execute),
     ("import", import::describe, import::execute),

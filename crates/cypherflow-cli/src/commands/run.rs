@@ -26,6 +26,10 @@ pub(super) fn describe(command: Command) -> Command {
         option("parser", "NAME").help("Read it with this parser; `cypher` is always there"),
         param_argument(),
         switch("events").help("Print each transition of each task on standard error"),
+        switch("dry-run").conflicts_with_all(["events", "verify"]).help(
+            "Compute nothing: say what is cached, what would run and why, and what depends on that",
+        ),
+        switch("verify").help("Compute what is cached too, and fail if a result differs"),
     ])
 }
 
@@ -35,17 +39,21 @@ pub(super) fn execute(session: &Session, matches: &ArgMatches) -> Result<(), Err
         parser: matches.get_one("parser").cloned(),
         params: read_params(matches),
         shows_events: matches.get_flag("events"),
+        is_dry: matches.get_flag("dry-run"),
+        verifies: matches.get_flag("verify"),
     };
     session.perform(Job::Run(run), Occasion::Last)
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub expression: String,
     pub parser: Option<String>,
     #[serde(with = "crate::json::params")]
     pub params: Params,
     pub shows_events: bool,
+    pub is_dry: bool,
+    pub verifies: bool,
 }
 
 impl Run {
@@ -55,6 +63,10 @@ impl Run {
             None => self.expression.into(),
         };
         let submission = submission.params(self.params).working_folder(site.folder.clone());
+        if self.is_dry {
+            return forecast(site, submission);
+        }
+        let submission = if self.verifies { submission.verifying() } else { submission };
         let submission =
             if site.occasion == Occasion::Server { submission.tracked() } else { submission };
         let handle = {
@@ -67,6 +79,19 @@ impl Run {
         }
         result
     }
+}
+
+fn forecast(site: &Site<'_>, submission: Submission) -> Result<(), Error> {
+    let forecast = site.runtime.block_on(async {
+        tokio::select! {
+            () = site.interrupt.wait() => Err(Error::Cancelled),
+            forecast = site.engine.dry_run(submission) => Ok(forecast?),
+        }
+    })?;
+    site.console.cue(Cue::ClearBar)?;
+    let printed = output::print_forecast(site.console, site.format, &forecast);
+    output::tell_remarks(site.console, forecast.notice.as_deref(), &forecast.errors);
+    if forecast.errors.is_empty() { Ok(printed?) } else { Err(Error::unsuccessful(printed)) }
 }
 
 /// Waits for a submission, or cancels it on Ctrl-C, and prints its outcome.

@@ -113,7 +113,7 @@ impl Shell<'_> {
             expression: expression.into(),
             parser: parser.map(String::from),
             params: self.params.clone(),
-            shows_events: false,
+            ..Run::default()
         };
         self.session.perform(Job::Run(run), Occasion::Shell)
     }

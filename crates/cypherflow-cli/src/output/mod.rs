@@ -2,6 +2,7 @@
 
 mod cells;
 mod console;
+mod explained;
 mod outcome;
 mod rows;
 mod table;
@@ -14,8 +15,9 @@ use std::{
 
 pub(crate) use cells::{CsvWriter, unguard};
 pub(crate) use console::{Console, Cue, Stream, Writer};
-pub(crate) use outcome::{print_outcome, write_event};
-pub(crate) use rows::{RowPrinter, print_changes, print_row, print_rows};
+pub(crate) use explained::{print_explanations, print_forecast, print_lineage};
+pub(crate) use outcome::{print_outcome, tell_remarks, write_event};
+pub(crate) use rows::{RowPrinter, print_changes, print_row, print_rows, print_table};
 pub(crate) use table::{Table, printable, shortened};
 pub(crate) use terminal::Terminal;
 

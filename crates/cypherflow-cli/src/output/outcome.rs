@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{Console, Format, Table, print_rows, printable, shortened, write_json_line};
 
 /// Up to this many tasks get a row each.
-const MAX_LISTED: usize = 40;
+pub(super) const MAX_LISTED: usize = 40;
 /// Beyond this many tasks, expanding their reports would be a wait that users notice.
 const MAX_EXPANDED: u64 = 100_000;
 
@@ -31,12 +31,16 @@ pub(crate) fn print_outcome(
         }
         Format::Csv => print_rows(console, format, outcome.rows()),
     };
-    outcome.notice().iter().for_each(|notice| console.tell(format_args!("note: {notice}")));
-    outcome.errors().iter().for_each(|error| console.tell(format_args!("error: {error}")));
+    tell_remarks(console, outcome.notice(), outcome.errors());
     if outcome.status() == Status::Cancelled {
         console.tell("error: cancelled");
     }
     printed
+}
+
+pub(crate) fn tell_remarks(console: &dyn Console, notice: Option<&str>, errors: &[String]) {
+    notice.iter().for_each(|notice| console.tell(format_args!("note: {notice}")));
+    errors.iter().for_each(|error| console.tell(format_args!("error: {error}")));
 }
 
 fn print_tasks(console: &dyn Console, outcome: &Outcome) -> io::Result<()> {

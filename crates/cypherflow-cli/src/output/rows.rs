@@ -21,6 +21,18 @@ pub(crate) fn print_row(
     printer.end(columns, None)
 }
 
+pub(crate) fn print_table(
+    console: &dyn Console,
+    format: Format,
+    columns: &[&str],
+    rows: impl IntoIterator<Item = Vec<Value>>,
+) -> io::Result<()> {
+    let columns = Vec::from_iter(columns.iter().map(ToString::to_string));
+    let mut printer = RowPrinter::new(console, format);
+    rows.into_iter().try_for_each(|row| printer.row(&columns, &row))?;
+    printer.end(&columns, None)
+}
+
 /// Prints nothing before the first row, so a statement that fails early leaves no output.
 pub(crate) struct RowPrinter<'a> {
     console: &'a dyn Console,

@@ -1,5 +1,6 @@
 //! The commands, through the real `cypherflow` binary and the example service.
 
+mod explain;
 mod export;
 mod import;
 #[cfg(unix)]

@@ -2,6 +2,7 @@
 
 mod error;
 mod events;
+mod explain;
 mod files;
 mod guard;
 mod query;
@@ -30,6 +31,7 @@ pub(crate) use events::MAX_STREAMS;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 pub(crate) use request::{Body, Id, Options, body_room};
+pub(crate) use tasks::Task;
 use tower_service::Service;
 use utoipa::openapi::{
     Info, OpenApi, Paths, SecurityRequirement,
@@ -53,6 +55,8 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
         .routes(routes!(submissions::status))
         .routes(routes!(submissions::cancel))
         .routes(routes!(tasks::of_submission))
+        .routes(routes!(explain::explain))
+        .routes(routes!(explain::dry_run))
         .routes(routes!(events::follow))
         .routes(routes!(query::query))
         .routes(routes!(files::download))

@@ -30,7 +30,21 @@ pub(super) struct SubmitRequest {
     #[schema(value_type = Option<Object>)]
     params: RawParams,
     /// With false, the answer is 202 and the submission goes on in the background.
-    wait: Option<bool>,
+    pub wait: Option<bool>,
+    /// Compute what is cached too, and fail if a result differs.
+    #[serde(default)]
+    pub verify: bool,
+}
+
+impl SubmitRequest {
+    pub fn submission(self, style: Style) -> Result<Submission, ApiError> {
+        let submission = match self.parser {
+            Some(parser) => Submission::parsed_by(parser, self.expression),
+            None => self.expression.into(),
+        };
+        let submission = submission.params(self.params.read(style)?);
+        Ok(if self.verify { submission.verifying() } else { submission })
+    }
 }
 
 /// How a submission ended, or how it stands.
@@ -140,12 +154,8 @@ pub(super) async fn submit(
     Options(style): Options<Style>,
     Body(request, _room): Body<SubmitRequest>,
 ) -> Result<Response, ApiError> {
-    let submission = match request.parser {
-        Some(parser) => Submission::parsed_by(parser, request.expression),
-        None => request.expression.into(),
-    };
-    let submission = submission.params(request.params.read(style)?);
-    if request.wait == Some(false) {
+    let (wait, submission) = (request.wait, request.submission(style)?);
+    if wait == Some(false) {
         let outcome = app.engine.accept(submission).await?.outcome()?;
         let location = [(header::LOCATION, format!("/v1/submissions/{}", outcome.id()))];
         let report = wire::json(&Report::brief(&outcome));

@@ -99,7 +99,7 @@ pub(super) struct TaskPage<'a> {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Task<'a> {
+pub(crate) struct Task<'a> {
     id: u64,
     name: &'a str,
     version: &'a str,
@@ -126,7 +126,7 @@ struct TaskOutput<'a> {
 }
 
 impl<'a> Task<'a> {
-    fn new(task: &'a TaskReport, style: Style) -> Self {
+    pub fn new(task: &'a TaskReport, style: Style) -> Self {
         Self {
             id: task.id,
             name: &task.name,

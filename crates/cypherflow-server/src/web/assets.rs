@@ -39,6 +39,7 @@ pub(super) const ASSETS: &[(&str, &str)] = embed![
     "run/submission.js",
     "run/task-table.js",
     "run/whole.js",
+    "run/why.js",
     "style.css",
     "text.js",
     "values.js",

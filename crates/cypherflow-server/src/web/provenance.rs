@@ -1,43 +1,47 @@
 //! Walks back from a result through the derivations that produced it and its inputs.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    ops::ControlFlow,
-};
+use std::collections::BTreeMap;
 
 use axum::{extract::State, response::Response};
 use cypherflow::{
-    Engine, GraphName, Labels, NodeId, Properties, Record, RelId, Symbol, Value,
-    graph::{Direction, Ends, GraphRead},
+    Bounds, Engine, GraphName, Labels, Lineage, NodeId, Properties, Record, Symbol, Value,
+    graph::{GraphRead, Rel},
 };
-use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::Content;
 use crate::{
+    explained,
     http::{ApiError, Body, Shared, off_thread, wire},
     typed,
 };
 
-/// How many derivations of the start are walked at a time, and how many of each other result.
-const PAGE: usize = 5;
-const UPSTREAM: usize = 3;
-/// How many of the relationships that one derivation read are listed.
-const READS: usize = 8;
-/// The walk goes no further once it has this many results, or is this many derivations deep.
-const ENOUGH: usize = 10;
-const DEPTH: usize = 3;
+/// As much as the page draws at a time.
+const GLIMPSE: Bounds = Bounds {
+    derivations: usize::MAX,
+    offset: 0,
+    of_start: 5,
+    of_others: 3,
+    reads: 8,
+    depth: 3,
+    results: 10,
+};
+const MAX_DERIVATIONS: usize = 100_000;
 
-/// A node of Experience, by its id or by its content.
+/// A node of Experience, by its id or by its content; or a derivation.
 #[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, expecting = "an object with a `node` or a `record`")]
+#[serde(deny_unknown_fields, expecting = "an object with a `node`, a `record` or a `derivation`")]
 pub(super) struct Start {
     /// Its `elementId`.
     node: Option<String>,
     record: Option<Likeness>,
-    /// How many of its derivations to skip. Five are walked at a time, oldest first.
+    /// A derivation's key.
+    derivation: Option<String>,
+    /// Walk back to the givens, through up to this many derivations and at most 100,000.
+    limit: Option<usize>,
+    /// How many of its derivations to skip. Without a `limit`, five are walked at a time, oldest first.
     #[serde(default)]
     offset: usize,
 }
@@ -50,11 +54,11 @@ struct Likeness {
     properties: BTreeMap<String, Box<RawValue>>,
 }
 
-#[derive(Default, Serialize, ToSchema)]
-pub(super) struct Walk {
+#[derive(Serialize, ToSchema)]
+pub(super) struct Walk<'a> {
     /// Each appears once, and the start is the first.
     results: Vec<Reached>,
-    derivations: Vec<Derivation>,
+    derivations: Vec<Step<'a>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -69,25 +73,14 @@ struct Reached {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Derivation {
+struct Step<'a> {
     #[serde(flatten)]
-    about: About,
+    about: explained::Derivation<'a>,
     output: String,
     /// The relationships that it read.
     read: Vec<Read>,
     /// How many more it read.
     omitted: usize,
-}
-
-#[derive(Deserialize, Serialize, ToSchema)]
-struct About {
-    key: String,
-    task: String,
-    version: String,
-    /// In milliseconds since 1970.
-    time: u64,
-    /// In seconds.
-    cost: f64,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -112,41 +105,44 @@ pub(super) async fn provenance(
     Body(start, _room): Body<Start>,
 ) -> Result<Response, ApiError> {
     off_thread(move || {
-        // In this order, the snapshot has all that the derivations mention.
-        let producers = producers(&app.engine)?;
-        let graph = app.engine.snapshot(GraphName::Experience);
-        let node = start.find(&*graph)?;
-        let node = node.ok_or_else(|| ApiError::not_found("Experience has no such node"))?;
-        Ok(wire::json(&Walk::back_from(node, start.offset, &*graph, &producers)?))
+        let bounds = match start.limit {
+            Some(limit) => Bounds { derivations: limit.min(MAX_DERIVATIONS), ..Bounds::default() },
+            None => GLIMPSE,
+        };
+        start.answer(&app.engine, Bounds { offset: start.offset, ..bounds })
     })
     .await?
 }
 
-/// The fields of [`About`] for each derivation of each result, oldest first.
-type Producers = HashMap<NodeId, Vec<[Value; 5]>>;
-
-fn producers(engine: &Engine) -> Result<Producers, ApiError> {
-    let all = "CALL cypherflow.derivations() YIELD output, derivation, task, version, time, cost
-               RETURN id(output), derivation, task, version, time, cost";
-    let mut producers = Producers::default();
-    engine.stream_blocking(all, |_, row| {
-        if let Some(([Value::Integer(output)], about)) = row.split_last_chunk() {
-            producers.entry(NodeId(*output as u64)).or_default().push(about.clone());
-        }
-        ControlFlow::Continue(())
-    })?;
-    Ok(producers)
-}
-
 impl Start {
-    fn find(&self, graph: &dyn GraphRead) -> Result<Option<NodeId>, ApiError> {
-        match (&self.node, &self.record) {
-            (Some(id), None) => {
-                Ok(id.parse().ok().map(NodeId).filter(|&id| graph.record(id).is_some()))
+    fn answer(&self, engine: &Engine, bounds: Bounds) -> Result<Response, ApiError> {
+        let graph = engine.snapshot(GraphName::Experience);
+        let node = match (&self.node, &self.record, &self.derivation) {
+            (Some(id), None, None) => id.parse().ok().map(NodeId),
+            (None, Some(likeness), None) => {
+                likeness.record()?.and_then(|it| find_equal(&*graph, &it))
             }
-            (None, Some(likeness)) => Ok(likeness.record()?.and_then(|it| find_equal(graph, &it))),
-            _ => Err(ApiError::bad_request("give either `node` or `record`")),
+            (None, None, Some(key)) => {
+                let found =
+                    key.parse().ok().and_then(|key| engine.lineage_of_derivation(key, bounds));
+                let unknown = || ApiError::not_found("Experience has no such derivation");
+                return Ok(wire::json(&Walk::from(&found.ok_or_else(unknown)?)));
+            }
+            _ => {
+                return Err(ApiError::bad_request("give one of `node`, `record` and `derivation`"));
+            }
+        };
+        let found = node.and_then(|node| Some((node, graph.record(node)?)));
+        let (node, record) =
+            found.ok_or_else(|| ApiError::not_found("Experience has no such node"))?;
+        let lineage = engine.lineage(&[node], bounds);
+        let mut walk = Walk::from(&lineage);
+        if walk.results.is_empty() {
+            // It is a fact.
+            let (id, content) = (node.0.to_string(), record.into());
+            walk.results.push(Reached { id, content, derivations: 0, omitted: 0 });
         }
+        Ok(wire::json(&walk))
     }
 }
 
@@ -185,85 +181,27 @@ fn find_equal(graph: &dyn GraphRead, record: &Record) -> Option<NodeId> {
     found
 }
 
-impl Walk {
-    fn back_from(
-        start: NodeId,
-        offset: usize,
-        graph: &dyn GraphRead,
-        producers: &Producers,
-    ) -> Result<Self, ApiError> {
-        let (mut walk, mut reached) = (Self::default(), vec![(start, 0)]);
-        while let Some(&(node, depth)) = reached.get(walk.results.len()) {
-            let all = producers.get(&node).map_or(&[][..], Vec::as_slice);
-            let (skipped, wanted) = match depth {
-                0 => (offset, PAGE),
-                _ if depth < DEPTH && reached.len() < ENOUGH => (0, UPSTREAM),
-                _ => (0, 0),
-            };
-            let before = walk.derivations.len();
-            for fields in all.iter().skip(skipped).take(wanted) {
-                let about = About::read(fields)?;
-                let rels = reads(graph, node, &fields[0]);
-                let listed = &rels[..rels.len().min(READS)];
-                for end in listed.iter().flat_map(|(_, ends)| [ends.from, ends.to]) {
-                    if reached.iter().all(|&(known, _)| known != end) {
-                        reached.push((end, depth + 1));
-                    }
-                }
-                let read = listed.iter().map(|&(rel, ends)| Read::new(graph, rel, ends)).collect();
-                let (output, omitted) = (node.0.to_string(), rels.len() - listed.len());
-                walk.derivations.push(Derivation { about, output, read, omitted });
-            }
-            walk.results.push(Reached {
-                id: node.0.to_string(),
-                content: graph.record(node).unwrap_or(&Record::default()).into(),
-                derivations: all.len(),
-                omitted: all.len() - (walk.derivations.len() - before),
-            });
-        }
-        Ok(walk)
-    }
-}
-
-impl About {
-    fn read(fields: &[Value; 5]) -> Result<Self, cypherflow::Error> {
-        let named = ["key", "task", "version", "time", "cost"].into_iter().zip(fields);
-        Value::read_fields(named).map_err(|cause| cypherflow::Error::Internal(cause.to_string()))
-    }
-}
-
-/// The relationships that a derivation read, nearest first. Each input is a path through the output.
-fn reads(graph: &dyn GraphRead, output: NodeId, key: &Value) -> Vec<(RelId, Ends)> {
-    let derivation = Symbol::new("derivation");
-    let (mut found, mut hops) = (Vec::new(), Vec::new());
-    let (mut waiting, mut is_done) = (VecDeque::from([output]), HashSet::default());
-    while let Some(node) = waiting.pop_front() {
-        if is_done.contains(&node) {
-            continue;
-        }
-        graph.expand(node, Direction::Both, &[], &mut hops);
-        hops.retain(|hop| {
-            !is_done.contains(&hop.node) && graph.rel_property(hop.rel, derivation) == *key
+impl<'a> From<&'a Lineage> for Walk<'a> {
+    fn from(Lineage { results, steps, .. }: &'a Lineage) -> Self {
+        let id = |place: usize| results[place].id.0.to_string();
+        let read = |rel: &Rel| Read {
+            r#type: rel.rel_type.as_str(),
+            start: id(rel.from as usize),
+            end: id(rel.to as usize),
+            properties: typed::tag_properties(rel.properties()),
+        };
+        let reached = results.iter().map(|it| Reached {
+            id: it.id.0.to_string(),
+            content: (&it.record).into(),
+            derivations: it.derivations,
+            omitted: it.omitted,
         });
-        hops.sort();
-        waiting.extend(hops.iter().map(|hop| hop.node));
-        found.extend(hops.drain(..).filter_map(|hop| Some((hop.rel, graph.ends(hop.rel)?))));
-        is_done.insert(node);
-    }
-    found
-}
-
-impl Read {
-    fn new(graph: &dyn GraphRead, rel: RelId, ends: Ends) -> Self {
-        let all = graph.rel_properties(rel);
-        let own = all
-            .pairs()
-            .filter(|(key, _)| !matches!(key.as_str(), "derivation" | "task" | "version"));
-        Self {
-            r#type: ends.rel_type.as_str(),
-            start: ends.from.0.to_string(),
-            end: ends.to.0.to_string(),
-            properties: typed::tag_properties(&own.collect()),
-        }
+        let steps = steps.iter().map(|it| Step {
+            about: (&it.derivation).into(),
+            output: id(it.output),
+            read: it.reads.iter().map(read).collect(),
+            omitted: it.omitted,
+        });
+        Self { results: reached.collect(), derivations: steps.collect() }
     }
 }

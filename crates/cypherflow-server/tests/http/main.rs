@@ -1,6 +1,7 @@
 //! The HTTP API, through a real socket.
 
 mod events;
+mod explanations;
 mod guards;
 mod limits;
 mod queries;

@@ -2,16 +2,10 @@
 
 import { h } from "../dom.js";
 import { createGraph } from "../parts/graph.js";
-import { count } from "../text.js";
 import { createLegend } from "./lifecycle.js";
 
-/** @import { Picture } from "./picture.js" */
-
-/**
- * @param {Picture} picture
- * @param {HTMLElement[]} controls
- */
-export function createFrame({ nodeCount, relationshipCount }, controls) {
+/** @param {HTMLElement[]} controls */
+export function createFrame(controls) {
   const graph = createGraph("The submission's graph");
   const legend = createLegend();
   const narration = h("p", { class: "narration", "aria-live": "polite" });
@@ -26,7 +20,6 @@ export function createFrame({ nodeCount, relationshipCount }, controls) {
     ),
     graph,
     legend,
-    size: `${count(nodeCount, "node")}, ${count(relationshipCount, "relationship")}`,
     /** @param {string} text */
     say(text) {
       if (narration.textContent !== text) narration.textContent = narration.title = text;

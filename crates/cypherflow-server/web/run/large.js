@@ -7,7 +7,7 @@ import { link } from "../links.js";
 import { createFrame } from "./frame.js";
 import { drawGroups } from "./groups.js";
 import { drawNodes } from "./nodes.js";
-import { readPicture } from "./picture.js";
+import { hasGrown, readPicture, sizeOf } from "./picture.js";
 import { createTaskTable } from "./task-table.js";
 
 /** @import { Picture } from "./picture.js" */
@@ -18,13 +18,15 @@ import { createTaskTable } from "./task-table.js";
  * @param {Setting} setting
  * @returns {Promise<Display>}
  */
-export async function showLarge(first, { id, around, signal, onError }) {
+export async function showLarge(first, { id, around, signal, explain, onError }) {
   const back = h("button", { onclick: () => explore(undefined) }, "Back to the summary");
-  const frame = createFrame(first, [back]);
+  const frame = createFrame([back]);
   const tasks = createTaskTable(
     (search) => request(submissionPath(id, "tasks"), { search, signal }),
     explore,
+    explain,
   );
+  let drawn = first;
   /** @type {{update: (picture: Picture) => void} | undefined} */
   let drawing;
   // One request at a time, so that a slow answer never draws over a later one.
@@ -36,11 +38,12 @@ export async function showLarge(first, { id, around, signal, onError }) {
     const options = { around, explore, signal };
     const nodes = around === undefined ? undefined : await drawNodes(frame.graph, picture, options);
     drawing = nodes ?? (await drawGroups(frame.graph, picture, options));
+    drawn = picture;
     back.hidden = !nodes;
     frame.say(
       nodes
-        ? `Around node ${around}: ${picture.nodes.length} of ${frame.size}`
-        : `${frame.size}: grouped by task and depth, and too many for slow motion. Choose a group to look inside.`,
+        ? `Around node ${around}: ${picture.nodes.length} of ${sizeOf(picture)}`
+        : `${sizeOf(picture)}: grouped by task and depth, and too many for slow motion. Choose a group to look inside.`,
     );
     update(picture);
     return nodes;
@@ -74,7 +77,8 @@ export async function showLarge(first, { id, around, signal, onError }) {
     refresh() {
       const refreshed = turn.then(async () => {
         const [picture] = await Promise.all([readPicture(id, signal, around), tasks.refresh()]);
-        update(picture);
+        if (hasGrown(drawn, picture)) await draw(picture);
+        else update(picture);
         return picture;
       });
       turn = Promise.allSettled([refreshed]);

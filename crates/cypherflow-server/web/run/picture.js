@@ -1,6 +1,7 @@
 // What the server says there is to draw of a submission.
 
 import { request, submissionPath } from "../api.js";
+import { count } from "../text.js";
 import { pause } from "../waiting.js";
 
 /** @import { Task } from "../api.js" */
@@ -38,6 +39,22 @@ const LEAST_PAUSE = 250;
  */
 export function readPicture(id, signal, around) {
   return request(submissionPath(id, "graph"), { search: { around }, signal });
+}
+
+/**
+ * Whether expansions have added to the graph between two pictures of it.
+ * @param {Picture} earlier
+ * @param {Picture} later
+ */
+export function hasGrown(earlier, later) {
+  return later.nodeCount > earlier.nodeCount || later.relationshipCount > earlier.relationshipCount;
+}
+
+/**
+ * @param {Picture} picture
+ */
+export function sizeOf({ nodeCount, relationshipCount }) {
+  return `${count(nodeCount, "node")}, ${count(relationshipCount, "relationship")}`;
 }
 
 /**

@@ -16,12 +16,14 @@ export class Player {
   #received = [];
   /**
    * What has not been played. The engine matches all tasks before it runs any, but reports them node
-   * by node, so their first and second transitions have queues of their own.
+   * by node, so their first and second transitions have queues of their own. Those of an
+   * expansion's tasks wait their turn.
    * @type {Transition[][]}
    */
   #queues = [[], [], []];
   /** @type {Map<number, number>} How many transitions of each task have been queued. */
   #queued = new Map();
+  #hasBegun = false;
   #hasAll = false;
   #timer = 0;
   #onChange;
@@ -41,7 +43,8 @@ export class Player {
     this.#received.push(event);
     const earlier = this.#queued.get(event.taskId) ?? 0;
     this.#queued.set(event.taskId, earlier + 1);
-    this.#queues[Math.min(earlier, 2)].push(event);
+    this.#hasBegun ||= earlier >= 2;
+    this.#queues[this.#hasBegun ? 2 : earlier].push(event);
     this.#schedule();
   }
 
@@ -55,6 +58,7 @@ export class Player {
   reset() {
     this.tasks.clear();
     this.#queued.clear();
+    this.#hasBegun = false;
     this.#queues = [[], [], []];
     this.beat = [];
     return this.#received.splice(0);

@@ -8,6 +8,7 @@ import { showLarge } from "./large.js";
 import { createOutcome } from "./outcome.js";
 import { readPicture, watch } from "./picture.js";
 import { showWhole } from "./whole.js";
+import { createWhy } from "./why.js";
 
 /** @import { Outcome } from "../api.js" */
 /** @import { Picture } from "./picture.js" */
@@ -19,7 +20,7 @@ import { showWhole } from "./whole.js";
  * @property {boolean} isFresh Whether it has just been submitted from here.
  * @property {AbortSignal} signal
  *
- * @typedef {Options & {id: string, onPlay: () => void, onError: (error: unknown) => void}} Setting
+ * @typedef {Options & {id: string, explain: (task: number) => void, onPlay: () => void, onError: (error: unknown) => void}} Setting
  *
  * @typedef {object} Display A graph and a table of tasks.
  * @property {HTMLElement[]} elements
@@ -39,12 +40,21 @@ export async function createSubmission(first, options) {
   const { around, signal } = options;
   const panel = createOutcome(id);
   const errors = h("div", { class: "stack" });
-  const element = h("div", { class: "stack", "data-submission": id }, panel.element, errors);
+  const why = createWhy(id, signal);
+  const element = h(
+    "div",
+    { class: "stack", "data-submission": id },
+    panel.element,
+    errors,
+    why.element,
+  );
   const onError = reportIn(errors);
 
   let latest = first;
   /** @type {Display | undefined} */
   let display;
+  /** @type {AbortController | undefined} Ends the display, while it shows the whole graph. */
+  let whole;
   /** @type {Picture | undefined} The graph as it ended. */
   let last;
 
@@ -58,9 +68,17 @@ export async function createSubmission(first, options) {
   async function look() {
     const hasEnded = latest.status !== "Running";
     const picture = await (display?.refresh() ?? readPicture(id, signal, around));
-    if (!display && picture.nodeCount > 0) {
-      const show = picture.form === "whole" ? showWhole : showLarge;
-      display = await show(picture, { ...options, id, onPlay: showOutcome, onError });
+    // Expansions can make a small graph large.
+    const isOutgrown = whole && picture.form !== "whole";
+    if ((!display && picture.nodeCount > 0) || isOutgrown) {
+      const setting = { ...options, id, explain: why.open, onPlay: showOutcome, onError };
+      const previous = display?.elements ?? [];
+      whole?.abort();
+      whole = picture.form === "whole" ? new AbortController() : undefined;
+      display = await (whole
+        ? showWhole(picture, { ...setting, signal: AbortSignal.any([signal, whole.signal]) })
+        : showLarge(picture, setting));
+      previous.forEach((part) => part.remove());
       element.append(...display.elements);
     }
     if (hasEnded) last = picture;

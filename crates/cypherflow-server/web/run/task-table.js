@@ -35,8 +35,9 @@ export function sourceOf(all) {
 /**
  * @param {Source} source
  * @param {(node: number) => void} showNode
+ * @param {(task: number) => void} explain
  */
-export function createTaskTable(source, showNode) {
+export function createTaskTable(source, showNode, explain) {
   let offset = 0;
   let latest = 0;
   const body = h("div");
@@ -75,6 +76,7 @@ export function createTaskTable(source, showNode) {
       name,
       badge(state),
       hasOutput ? resultLink(output) : h("span", { class: "muted" }, reason),
+      h("button", { id: `why-${id}`, class: "chip nowrap", onclick: () => explain(id) }, "Why?"),
     ];
   };
 
@@ -89,7 +91,11 @@ export function createTaskTable(source, showNode) {
       });
       if (asked !== latest) return;
       if (offset >= total && offset > 0) return turn(0);
-      const rows = table("Tasks", ["Node", "Task", "State", "Output or reason"], tasks.map(row));
+      const rows = table(
+        "Tasks",
+        ["Node", "Task", "State", "Output or reason", "Cause"],
+        tasks.map(row),
+      );
       keepingFocus(() => fill(body, total > 0 ? rows : h("p", { class: "empty" }, "No tasks.")));
       pager.show(offset, total);
     } catch (error) {

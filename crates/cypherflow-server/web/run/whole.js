@@ -8,7 +8,7 @@ import { pause } from "../waiting.js";
 import { createFrame } from "./frame.js";
 import { MEANINGS } from "./lifecycle.js";
 import { drawNodes, settledRecord } from "./nodes.js";
-import { readPicture } from "./picture.js";
+import { hasGrown, readPicture, sizeOf } from "./picture.js";
 import { Player } from "./player.js";
 import { createTaskTable, sourceOf } from "./task-table.js";
 
@@ -24,24 +24,28 @@ const PATIENCE = 500;
  * @param {Setting} setting
  * @returns {Promise<Display>}
  */
-export async function showWhole(picture, { id, slowMotion, isFresh, signal, onPlay, onError }) {
+export async function showWhole(picture, setting) {
+  const { id, slowMotion, isFresh, signal, explain, onPlay, onError } = setting;
   const player = new Player(redraw);
   const controls = createControls(player);
-  const frame = createFrame(picture, controls.elements);
-  const nodes = await drawNodes(frame.graph, picture, { explore: () => {}, signal });
+  const frame = createFrame(controls.elements);
+  /** @param {Picture} latest */
+  const draw = (latest) => drawNodes(frame.graph, latest, { explore: () => {}, signal });
+  let nodes = await draw(picture);
   const withOutputs = () =>
     [...player.tasks.values()].map((task) => ({
       ...task,
-      output: settledRecord(picture.nodes[task.node], [task]),
+      // The events of an expansion can come before the picture that has its nodes.
+      output: picture.nodes[task.node] && settledRecord(picture.nodes[task.node], [task]),
     }));
-  const tasks = createTaskTable(sourceOf(withOutputs), nodes.focus);
+  const tasks = createTaskTable(sourceOf(withOutputs), (node) => nodes.focus(node), explain);
 
   function redraw() {
     const played = [...player.tasks.values()];
     const byState = [...Map.groupBy(played, (task) => task.state)];
     nodes.update(picture, played);
     frame.legend.show(Object.fromEntries(byState.map(([state, all]) => [state, all.length])));
-    frame.say(player.isOver || player.beat.length === 0 ? frame.size : narrate(player.beat));
+    frame.say(player.isOver || player.beat.length === 0 ? sizeOf(picture) : narrate(player.beat));
     controls.update();
     tasks.refresh();
     onPlay();
@@ -67,7 +71,10 @@ export async function showWhole(picture, { id, slowMotion, isFresh, signal, onPl
     elements: [frame.element, tasks.element],
     isPlaying: () => !player.isOver && player.isSlow,
     async refresh() {
-      picture = await readPicture(id, signal);
+      const latest = await readPicture(id, signal);
+      if (latest.form !== "whole") return latest;
+      if (hasGrown(picture, latest)) nodes = await draw(latest);
+      picture = latest;
       redraw();
       return picture;
     },

@@ -46,6 +46,10 @@ struct Owner {
 }
 
 impl Engine {
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        &self.0.shared
+    }
+
     /// Starts to describe an engine.
     pub fn builder() -> EngineBuilder {
         EngineBuilder::default()

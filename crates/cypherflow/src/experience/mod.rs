@@ -6,6 +6,7 @@ mod glance;
 mod kinds;
 mod ledger;
 mod results;
+mod snapshot;
 mod table;
 mod write_lock;
 
@@ -18,6 +19,7 @@ pub(crate) use glance::Glance;
 pub(crate) use kinds::{Claims, Kinds};
 pub(crate) use ledger::{BATCH, Computation, Ledger, Listed, Recorder, snapshot_of};
 pub(crate) use results::{Linked, ResultsView, Versions};
+pub(crate) use snapshot::fact_of;
 pub use write_lock::WriteLimits;
 
 /// A snapshot of Experience.

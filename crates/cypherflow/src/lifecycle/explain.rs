@@ -14,6 +14,14 @@ const MAX_ERRORS: usize = 100;
 /// How many characters of a node or value a message shows.
 const BRIEF: usize = 100;
 
+/// The history keeps a reason as text alone, so these words also tell explanations its kind.
+pub(crate) mod reasons {
+    pub const OUTRANKED: &str = "takes precedence";
+    pub const WOULD_RUN: &str = "it would run";
+    pub const UPSTREAM: &str = "what it reads failed";
+    pub const CANCELLED: &str = "the submission was cancelled";
+}
+
 /// `shown`, cut short if it is long. What is cut is never formatted.
 pub(super) fn brief(shown: impl Display) -> String {
     struct Limited(String);
@@ -46,17 +54,18 @@ impl Machine {
             Detail::Surplus(number) => input(number).surplus.clone(),
             Detail::Unfireable(number) => input(number).unfireable.clone(),
             Detail::Outranked(winner) => {
-                format!("{} takes precedence", self.tasks.tasks[usize::from(winner)].name).into()
+                format!("{} {}", self.tasks.tasks[usize::from(winner)].name, reasons::OUTRANKED)
+                    .into()
             }
             Detail::Failed(failure) => self.failures[failure as usize].reason.clone(),
-            Detail::WouldRun => "it would run".into(),
+            Detail::WouldRun => reasons::WOULD_RUN.into(),
             Detail::Upstream(failure) if self.is_withheld(failure) => {
                 format!("it depends on {}", self.failures[failure as usize].message).into()
             }
             Detail::Upstream(failure) => {
-                format!("what it reads failed: {}", self.failures[failure as usize].message).into()
+                format!("{}: {}", reasons::UPSTREAM, self.failures[failure as usize].message).into()
             }
-            Detail::Cancelled => "the submission was cancelled".into(),
+            Detail::Cancelled => reasons::CANCELLED.into(),
         })
     }
 

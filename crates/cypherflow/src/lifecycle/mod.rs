@@ -23,6 +23,7 @@ use std::{ops::Range, sync::Arc};
 use cypherflow_graph::{ArcStr, Draft, Record, Value};
 use cypherflow_store::{Counts, Key, SubmissionId, TaskState, Transitions};
 pub(crate) use expand::{Answer, Setback, Step};
+pub(crate) use explain::reasons;
 use foldhash::HashSet;
 pub(crate) use record::Batch;
 pub use report::Event;

@@ -166,10 +166,9 @@ impl Machine {
 /// The properties of a relationship among the results, where `task` and `version` are the engine's.
 #[inline]
 fn beside_provenance(properties: &Properties) -> Properties {
-    const TAKEN: [&str; 2] = ["task", "version"];
-    let may_clash = |key: &str| TAKEN.iter().any(|name| key.ends_with(name));
+    let may_clash = |key: &str| names::ON_RELS.iter().any(|name| key.ends_with(name));
     match properties.iter().any(|property| may_clash(property.key.as_str())) {
-        true => names::escape(properties, &TAKEN).collect(),
+        true => names::escape(properties, &names::ON_RELS).collect(),
         false => properties.clone(),
     }
 }

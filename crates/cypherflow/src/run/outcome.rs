@@ -135,7 +135,11 @@ impl Outcome {
 
     /// How each task fared, in the order of their ids. Empty while it is running.
     pub fn tasks(&self) -> Vec<TaskReport> {
-        SubmissionGraph::read(&self.0.record, &self.0.ledger.snapshot().results).tasks
+        self.graph().tasks
+    }
+
+    pub(crate) fn graph(&self) -> SubmissionGraph {
+        SubmissionGraph::read(&self.0.record, &self.0.ledger.snapshot().results)
     }
 }
 

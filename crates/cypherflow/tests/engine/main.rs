@@ -5,6 +5,7 @@ mod answer_or_compute;
 mod cache;
 mod checks;
 mod expansions;
+mod explanations;
 mod facts;
 mod failures;
 mod files;

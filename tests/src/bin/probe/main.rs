@@ -12,7 +12,11 @@ fn main() -> ExitCode {
     let converse = Command::new("converse").about("Answer requests from standard input");
     Service::new(
         "probe",
-        Engine::builder().task(tasks::square()).task(tasks::gather()).task(tasks::gate()),
+        Engine::builder()
+            .task(tasks::square())
+            .task(tasks::gather())
+            .task(tasks::gate())
+            .task(tasks::nest()),
     )
     .command(converse, async |invocation| Ok(converse::serve(invocation.engine()).await?))
     .main()

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use cypherflow::{AnyTask, Input, Output, Spec, Value};
+use cypherflow::{AnyTask, Input, Output, Spec, Submission, Value};
 
 /// Squares a number. With a `pause` in milliseconds it says so on standard error, then takes that
 /// long; with a `padding`, its result has that many more bytes.
@@ -55,5 +55,18 @@ pub fn gate() -> AnyTask {
                 thread::sleep(Duration::from_millis(10));
             }
             Ok([("value", inputs.get::<Value>("before", "value")?)])
+        })
+}
+
+/// Logs its `cypher`, and expands to that, with its own properties as parameters.
+pub fn nest() -> AnyTask {
+    Spec::new("Nest", "(nest:Nest)", "nest.value IS NOT NULL")
+        .input("before", "(before)-[r:BEFORE]->(nest)")
+        .version("1")
+        .compute(|inputs| {
+            let cypher: &str = inputs.get("nest", "cypher")?;
+            inputs.log(cypher);
+            let own = inputs.properties("nest")?.to_map();
+            Ok(Output::expand(Submission::cypher(cypher).param("nest", own))?)
         })
 }

@@ -1,6 +1,6 @@
 //! A large submission's nodes in groups, by the tasks that fit them and by depth.
 //!
-//! Neither changes while it runs, so a page can draw the groups once and then update their counts.
+//! Only expansions change either, so a page can draw the groups and then update their counts.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
