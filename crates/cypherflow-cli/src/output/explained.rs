@@ -7,7 +7,7 @@ use std::{
 };
 
 use cypherflow::{
-    Cause, Derivation, Difference, Explanation, Forecast, Lineage, Outcome, Prospect, Step,
+    ArcStr, Cause, Derivation, Difference, Explanation, Forecast, Lineage, Outcome, Prospect, Step,
     TaskState, Value,
 };
 use cypherflow_server::explained;
@@ -48,9 +48,9 @@ fn write_explanations(
     out: &mut impl Write,
     all: &[Explanation],
     limit: usize,
-    state: impl Fn(&Explanation) -> &'static str,
+    state: impl Fn(&Explanation) -> ArcStr,
 ) -> io::Result<()> {
-    all.iter().take(limit).try_for_each(|it| write_explanation(out, it, state(it)))?;
+    all.iter().take(limit).try_for_each(|it| write_explanation(out, it, &state(it)))?;
     if all.len() <= limit {
         return Ok(());
     }
@@ -103,7 +103,7 @@ fn dated(derivation: &Derivation) -> String {
 /// A row for each difference, or else for each task. `others` have no explanation.
 fn print_as_rows<'a>(
     console: &dyn Console,
-    all: impl Iterator<Item = (&'a str, &'a Explanation)>,
+    all: impl Iterator<Item = (ArcStr, &'a Explanation)>,
     others: impl IntoIterator<Item = Vec<Value>>,
 ) -> io::Result<()> {
     const COLUMNS: [&str; 12] = [
@@ -123,7 +123,7 @@ fn print_as_rows<'a>(
     let rows = all.flat_map(|(state, it)| {
         let row = move |difference: Option<&Difference>| {
             let sides = difference.map(|it| [it.old.clone(), it.new.clone()]).unwrap_or_default();
-            let mut row = head(&it.task, state, Some(it.summary()));
+            let mut row = head(&it.task, &state, Some(it.summary()));
             row.extend([it.cause.name().into(), difference.map(Difference::subject).into()]);
             row.extend(sides.map(Option::unwrap_or_default));
             row.push(it.derivation.as_ref().map(|it| it.key.to_string()).into());
@@ -149,13 +149,13 @@ pub(crate) fn print_forecast(
     format: Format,
     of: &Forecast,
 ) -> io::Result<()> {
-    let would_run = Prospect::WouldRun.name();
+    let would_run = || ArcStr::from(Prospect::WouldRun.name());
     match format {
         Format::Csv => {
             let others = of.tasks.iter().filter(|it| it.0 != Prospect::WouldRun);
             let others = others
                 .map(|(it, task)| head(task, it.name(), task.reason.as_deref().map(Into::into)));
-            print_as_rows(console, of.explanations.iter().map(|it| (would_run, it)), others)
+            print_as_rows(console, of.explanations.iter().map(|it| (would_run(), it)), others)
         }
         Format::Json => {
             let mut out = console.out();
@@ -167,7 +167,7 @@ pub(crate) fn print_forecast(
             if !of.tasks.is_empty() {
                 prospects(of).write(&mut out)?;
             }
-            write_explanations(&mut out, &of.explanations, MAX_LISTED, |_| would_run)?;
+            write_explanations(&mut out, &of.explanations, MAX_LISTED, |_| would_run())?;
             let counts = Prospect::ALL.map(|it| format!("{} {}", of.count(it), it.name()));
             writeln!(out, "\nDry run: {}", counts.join(", "))?;
             out.flush()

@@ -32,6 +32,7 @@ export function createWhy(submission, signal) {
   const title = h("h2", { class: "grow" });
   const body = h("div", { class: "padded stack" });
   const close = h("button", { onclick: () => element.close() }, "Close");
+  /** @type {HTMLDialogElement} */
   const element = h(
     "dialog",
     { class: "card why", "aria-label": "Why?" },
