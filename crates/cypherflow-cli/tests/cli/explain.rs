@@ -4,12 +4,6 @@ use serde_json::{Value, json};
 
 use crate::*;
 
-fn sum(b: i64) -> String {
-    format!(
-        "CREATE (:Number {{value: 2}})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {{value: {b}}}) RETURN s.value"
-    )
-}
-
 fn json(sandbox: &Sandbox, arguments: &[&str]) -> Value {
     serde_json::from_str(&output(sandbox, &[arguments, &["--format", "json"]].concat())).unwrap()
 }
@@ -18,8 +12,8 @@ fn json(sandbox: &Sandbox, arguments: &[&str]) -> Value {
 fn submissions_tasks_derivations_and_results_can_each_be_named() {
     let adder = adder();
     assert_eq!(adder.call(&["explain"]).status, 2);
-    output(&adder, &["run", "--parser", "cypher", &sum(3)]);
-    let id = json(&adder, &["run", "--parser", "cypher", &sum(4)])["id"].take();
+    output(&adder, &["run", "2 + 3"]);
+    let id = json(&adder, &["run", "2 + 4"])["id"].take();
     let last = json(&adder, &["explain"]);
     let task = &last["explanations"][0]["task"];
     assert_eq!(last["explanations"][0]["differences"][0]["old"]["value"], 3);
@@ -43,15 +37,14 @@ fn submissions_tasks_derivations_and_results_can_each_be_named() {
 #[test]
 fn a_dry_run_leaves_nothing_and_verifying_computes_again() {
     let adder = adder();
-    let run =
-        |flag: &str| json(&adder, &["run", "--parser", "cypher", flag, &sum(3)])["counts"].take();
+    let run = |flag: &str| json(&adder, &["run", flag, "2 + 3"])["counts"].take();
     for _ in 0..2 {
         assert_eq!(run("--dry-run"), json!({"Cached": 0, "WouldRun": 1, "Depends": 0}));
     }
     assert_eq!([&run("--verify")["Computed"], &run("--verify")["Computed"]], [1, 1]);
     assert_eq!(run("--dry-run")["Cached"], 1);
     assert_eq!(
-        adder.call(&["run", "--parser", "cypher", "--dry-run", "CREATE (:Number)"]).status,
+        adder.call(&["run", "--parser", "cypher", "--dry-run", "CREATE (:Unknown)"]).status,
         1
     );
     assert_eq!(adder.call(&["run", "--dry-run", "--verify", "1"]).status, 2);

@@ -1,6 +1,10 @@
 //! Works out why each task of one submission ran or did not.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use cypherflow_graph::Draft;
 use cypherflow_store::{SubmissionId, TaskState};
@@ -20,6 +24,8 @@ use crate::{SubmissionGraph, TaskReport, engine::Shared, lifecycle::reasons};
 pub struct Inquiry {
     shared: Arc<Shared>,
     id: SubmissionId,
+    /// Or now, if it has not ended.
+    ended_at: u64,
     graph: SubmissionGraph,
     draft: Draft,
     recorded: Recorded,
@@ -47,7 +53,9 @@ impl Inquiry {
         let (draft, influence) = (draft_of(&graph), Influence::of(&graph));
         let (survey, pasts, sketcher) =
             (Survey::of(&graph.tasks, &recorded), Pasts::default(), Sketcher::default());
-        Self { shared, id, graph, draft, recorded, survey, influence, pasts, sketcher }
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+        let ended_at = shared.history.find(id).map_or(now, |record| record.finished_at);
+        Self { shared, id, ended_at, graph, draft, recorded, survey, influence, pasts, sketcher }
     }
 
     /// The submission's tasks, in the order of their ids.
@@ -172,7 +180,14 @@ impl Inquiry {
                 return Some(Cause::Verified);
             }
         }
-        Some(Cause::Forgotten)
+        let age = || Duration::from_millis(self.time_of(made).saturating_sub(repeated.stored.time));
+        let has_expired = spec.and_then(|spec| spec.ttl).is_some_and(|ttl| age() >= ttl);
+        Some(if has_expired { Cause::Expired } else { Cause::Forgotten })
+    }
+
+    /// About when a task ran, in milliseconds since 1970.
+    fn time_of(&self, made: Option<Entry<'_>>) -> u64 {
+        made.map_or(self.ended_at, |made| made.stored.time)
     }
 }
 
