@@ -55,6 +55,19 @@ def test_concurrent_increments_are_all_kept(driver, facts):
     assert facts.run("MATCH (c:counter) RETURN c.n").value() == [200]
 
 
+def test_a_read_that_another_writer_outdates_is_retried(driver, facts):
+    def add_one(tx):
+        seen.append(tx.run("MATCH (c:counter) RETURN c.n").single()[0])
+        if len(seen) == 1:
+            driver.execute_query("MATCH (c:counter) SET c.n = 10", database_="experience")
+        tx.run("MATCH (c:counter) SET c.n = $n", n=seen[-1] + 1)
+
+    seen = []
+    facts.run("CREATE (:counter {n: 0})").consume()
+    facts.execute_write(add_one)
+    assert (seen, facts.run("MATCH (c:counter) RETURN c.n").value()) == ([0, 10], [11])
+
+
 def test_a_result_is_read_while_its_transaction_writes(driver):
     with driver.session(database="experience", fetch_size=3) as it, it.begin_transaction() as tx:
         for [n] in tx.run("UNWIND range(1, 10) AS n RETURN n"):

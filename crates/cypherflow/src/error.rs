@@ -63,8 +63,9 @@ pub enum Error {
     /// The engine was [suspended](crate::Engine::suspend) before the submission ended.
     #[error("the service has stopped; submission {0} resumes when it starts again")]
     Suspended(SubmissionId),
-    /// A write of facts ran into one of the [`WriteLimits`](crate::WriteLimits), or was undone with
-    /// another. It has changed nothing, and may succeed if it is tried again.
+    /// A write of facts ran into one of the [`WriteLimits`](crate::WriteLimits), rested on a read
+    /// that is out of date, or was undone with another. It has changed nothing, and may succeed if it
+    /// is tried again.
     #[error("{0}")]
     Contended(String),
     /// Rows do not have the shape or the types that were asked for.

@@ -67,6 +67,7 @@ impl<'a> Visitor<'a> for LongSteps {
 }
 
 /// A planned statement, with all that it needs to run on any thread.
+#[derive(Clone)]
 pub(super) struct Statement {
     pub shared: Arc<Shared>,
     planned: Planned,
@@ -185,6 +186,11 @@ impl Statement {
                 rows?
             }
         })
+    }
+
+    /// Reads once more, from other `facts`, and stops if `leader` is cancelled.
+    pub fn again(&self, facts: Option<Arc<Graph>>, leader: &Self) -> Result<Rows, Error> {
+        Self { facts, cancel: leader.cancel.clone(), ..self.clone() }.read(None)
     }
 
     pub fn write(&self, turn: &mut Turn) -> Result<Rows, Error> {

@@ -8,6 +8,7 @@ mod journal;
 mod load;
 mod lookup;
 mod parse;
+mod premises;
 mod procedures;
 mod query;
 mod shared;

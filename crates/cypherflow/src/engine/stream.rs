@@ -194,7 +194,7 @@ impl Pipe {
 }
 
 /// About how much memory `value` keeps. Properties belong to the snapshot, and are not counted.
-fn weight(value: &Value) -> usize {
+pub(super) fn weight(value: &Value) -> usize {
     const ELEMENT: usize = 80;
     size_of::<Value>()
         + match value {

@@ -9,8 +9,9 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    Engine, Query, RowStream,
+    Engine, GraphName, Query, RowStream,
     execute::{Statement, off_thread},
+    premises::Premises,
 };
 use crate::{
     Error, Rows,
@@ -20,8 +21,9 @@ use crate::{
 /// Statements whose writes nobody else sees until [`commit`](Self::commit). Dropping it rolls it back.
 ///
 /// From its first write on it is the only writer, within the [`WriteLimits`](crate::WriteLimits).
-/// Before that, each statement sees the latest commit. A statement that fails is undone alone; dropping
-/// the future of one that is writing rolls back all.
+/// Before that, its statements see one snapshot of the facts. If their rows are out of date by the first
+/// write, that fails with [`Error::Contended`], and the transaction can be tried again. Any other statement
+/// that fails is undone alone; dropping the future of one that is writing rolls back all.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), cypherflow::Error> {
@@ -41,6 +43,8 @@ pub struct Transaction {
     engine: Engine,
     /// `None` until the first write.
     writing: Option<Arc<Mutex<Writing>>>,
+    /// What it has read until then.
+    premises: Option<Premises>,
 }
 
 enum Writing {
@@ -50,12 +54,13 @@ enum Writing {
     },
     /// A statement has the turn. If it is dropped, it never gives it back.
     Lent,
-    Expired,
+    /// Rolled back for the sake of another writer.
+    Lost(Error),
 }
 
 impl Transaction {
     pub(super) fn new(engine: Engine) -> Self {
-        Self { engine, writing: None }
+        Self { engine, writing: None, premises: None }
     }
 
     /// [`Engine::query`], within the transaction.
@@ -86,12 +91,18 @@ impl Transaction {
     pub fn roll_back(self) {}
 
     async fn plan(&mut self, query: Query<'_>) -> Result<Statement, Error> {
+        let may_be_premise = self.writing.is_none() && query.graph == GraphName::Experience;
+        let cost = may_be_premise.then(|| Premises::cost(&query));
         let mut statement = Statement::plan(&self.engine, query).await?;
-        if !statement.writes()
-            && let Some(turn) = self.take_turn()?
-        {
+        if statement.writes() {
+            return Ok(statement);
+        }
+        if let Some(turn) = self.take_turn()? {
             statement.facts = turn.snapshot();
             self.keep(turn);
+        } else if let Some(cost) = cost {
+            let first = || Premises::new(self.engine.0.shared.facts.snapshot());
+            self.premises.get_or_insert_with(first).add(&mut statement, cost);
         }
         Ok(statement)
     }
@@ -102,7 +113,13 @@ impl Transaction {
             None => statement.turn().await?,
         };
         self.writing();
-        let (rows, turn) = statement.hand_over(move |it| Ok((it.write(&mut turn), turn))).await?;
+        let premises = self.premises.take();
+        let written = statement.hand_over(move |it| {
+            premises.into_iter().try_for_each(|premises| premises.check(&turn, it))?;
+            Ok((it.write(&mut turn), turn))
+        });
+        let (rows, turn) =
+            written.await.inspect_err(|why| *self.writing().lock() = Writing::Lost(why.clone()))?;
         self.keep(turn);
         rows
     }
@@ -115,13 +132,9 @@ impl Transaction {
             Writing::Lent => Err(Error::Refused(
                 "the transaction was rolled back, because a write in it was abandoned".into(),
             )),
-            Writing::Expired => {
-                *writing = Writing::Expired;
-                Err(Error::Contended(format!(
-                    "the transaction was rolled back, because it was idle for {:?} and another \
-                     writer was waiting; try it again",
-                    self.engine.0.shared.facts.limits.idle
-                )))
+            Writing::Lost(why) => {
+                *writing = Writing::Lost(why.clone());
+                Err(why)
             }
         }
     }
@@ -152,7 +165,11 @@ async fn expire(writing: Weak<Mutex<Writing>>, facts: Weak<Facts>) {
         if matches!(&*writing, Writing::Idle { since, .. } if since.elapsed() > facts.limits.idle)
             && facts.is_wanted()
         {
-            *writing = Writing::Expired;
+            *writing = Writing::Lost(Error::Contended(format!(
+                "the transaction was rolled back, because it was idle for {:?} and another writer \
+                 was waiting; try it again",
+                facts.limits.idle
+            )));
             return;
         }
     }

@@ -142,6 +142,11 @@ impl Turn {
         self.spare.clone()
     }
 
+    /// Whether nothing has been committed since `snapshot` was taken.
+    pub fn follows(&self, snapshot: &Arc<Graph>) -> bool {
+        Arc::ptr_eq(&self.facts.state.lock().head, snapshot)
+    }
+
     /// Runs `statement`, and undoes it if it fails or breaks a constraint.
     pub fn write<T, E: From<Error>>(
         &mut self,

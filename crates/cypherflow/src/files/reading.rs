@@ -34,6 +34,16 @@ enum Wanted {
     Glob(String),
 }
 
+/// A clone starts with nothing read, and so holds no file.
+impl Clone for Reading {
+    fn clone(&self) -> Self {
+        Self {
+            needs_hold: self.needs_hold,
+            ..Self::of_submission(&self.files, self.folder.clone())
+        }
+    }
+}
+
 impl Reading {
     /// A sweep spares the files of running submissions by itself.
     #[inline]

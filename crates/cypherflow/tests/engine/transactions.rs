@@ -192,3 +192,35 @@ async fn random_histories_end_alike_in_memory_and_on_disk() {
     }
     assert_ne!(query(&memory, COUNT), "0");
 }
+
+#[tokio::test]
+async fn a_first_write_is_refused_only_if_what_was_read_has_changed() {
+    let (engines, _folder) = engines();
+    let one = "MATCH (i:item {key: 1}) RETURN i.n";
+    let long = format!("{one} // {}", "x".repeat(1 << 20));
+    for engine in engines {
+        for (read, meanwhile, conflicts) in [
+            (one, "RETURN 1", false),
+            (one, "MATCH (i:item {key: 2}) SET i.n = 5", false),
+            (one, "MATCH (i:item {key: 1}) SET i.n = 5", true),
+            ("MATCH (i:item {key: 1}) RETURN i", "MATCH (i:item {key: 1}) SET i.m = 5", true),
+            (COUNT, "CREATE (:other)", false),
+            (COUNT, "CREATE (:item)", true),
+            (&long, "RETURN 1", false),
+            (&long, "MATCH (i:item {key: 1}) SET i.n = 5", true),
+        ] {
+            query(&engine, "MATCH (n) DELETE n");
+            query(&engine, "CREATE (:item {key: 1, n: 0}), (:item {key: 2, n: 0})");
+            let mut transaction = engine.begin();
+            let seen = show(&transaction.query(read).await.unwrap());
+            query(&engine, meanwhile);
+            assert_eq!(show(&transaction.query(read).await.unwrap()), seen);
+            let written = transaction.query("CREATE (:note)").await.map(drop);
+            for result in [written, transaction.commit().await] {
+                assert_eq!(matches!(result, Err(Error::Contended(_))), conflicts, "{meanwhile}");
+            }
+            let notes = query(&engine, "MATCH (n:note) RETURN count(n)");
+            assert_eq!(notes, if conflicts { "0" } else { "1" });
+        }
+    }
+}
