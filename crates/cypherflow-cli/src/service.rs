@@ -118,6 +118,7 @@ impl Service {
         if !serves {
             interrupts.listen();
         }
+        let entrance = serves.then(|| serve::Entrance::read(matches, &common)).transpose()?;
         let manifest = common.load_manifest(matches)?;
         let processes = manifest.as_ref().map(Manifest::processes).unwrap_or_default();
         let engine =
@@ -126,10 +127,10 @@ impl Service {
         if commands::submits(name) {
             session.check_manifest()?;
         }
-        let result = match own {
-            Some((_, handler)) => invoke(name, handler, &session, matches),
-            None if serves => serve::execute(&session, matches, self.web),
-            None => commands::execute(name, &session, matches),
+        let result = match (own, entrance) {
+            (Some((_, handler)), _) => invoke(name, handler, &session, matches),
+            (None, Some(entrance)) => serve::execute(&session, matches, entrance, self.web),
+            (None, None) => commands::execute(name, &session, matches),
         };
         processes.stop();
         session.close();

@@ -4,7 +4,7 @@ use cypherflow::Engine;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Limits, Page, access::Access, metrics::Metrics};
+use crate::{BodyRoom, Limits, Page, access::Access, metrics::Metrics};
 
 /// What the connections of one server share.
 pub(crate) struct App {
@@ -16,8 +16,7 @@ pub(crate) struct App {
     pub metrics: Metrics,
     /// Cancelled when the server starts to drain: connections finish what they are doing, and close.
     pub stopping: CancellationToken,
-    /// A permit for each KiB of the large requests that are being handled.
-    pub body_room: Arc<Semaphore>,
+    pub body_room: BodyRoom,
     /// A permit for each stream of events.
     pub stream_room: Arc<Semaphore>,
     pub pages: Vec<Page>,

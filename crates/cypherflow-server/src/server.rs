@@ -142,7 +142,7 @@ impl Server {
             access,
             limits,
             stopping: CancellationToken::new(),
-            body_room: Semaphore::new(http::body_room(limits.body)).into(),
+            body_room: http::BodyRoom::new(limits.body),
             stream_room: Semaphore::new(http::MAX_STREAMS).into(),
             pages,
             examples,

@@ -67,3 +67,30 @@ fn an_import_that_is_cut_short_stores_nothing() {
     probe.query(&["MERGE (:Note)"]);
     assert_eq!(count_nodes(&probe), 1);
 }
+
+#[test]
+fn a_server_that_is_killed_during_an_import_leaves_no_file() {
+    let (probe, temporary) = (probe(), tempfile::tempdir().unwrap());
+    let mut serve = probe.command(&["serve"]);
+    serve.env("TMPDIR", temporary.path());
+    let server = cypherflow_tests::Served::start(serve);
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    let mut import = probe.command(&["import", "-", "--as", "jsonl"]);
+    import.stdin(Stdio::from(reader));
+    let _client = Running::start(import);
+    // More than the pipe and the sockets hold, so the server is storing it.
+    writer.write_all(&vec![b'\n'; 48 << 20]).unwrap();
+    server.kill();
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_files_of_an_import_are_kept_apart() {
+    let probe = probe();
+    let _server = probe.serve(&[]);
+    let files = [("a.csv", "n\n1"), ("b.jsonl", r#"{"n": 2}"#), ("c.csv", "n;m\n3;0")];
+    files.iter().for_each(|(name, text)| crate::write(&probe, name, text));
+    probe.call(&["import", "--label", "row", "a.csv", "b.jsonl", "c.csv"]);
+    let stored = probe.query(&["MATCH (r:row) RETURN r.n ORDER BY r.n"]);
+    assert_eq!(stored, serde_json::json!([[1], [2], [3]]));
+}

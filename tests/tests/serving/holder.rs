@@ -73,7 +73,9 @@ fn a_services_own_command_and_a_second_serve_name_the_server() {
     let server = probe.serve(&[]);
     probe.call(&["converse"]).assert_refused(1, &server.http);
     probe.call(&["converse", "--url", &server.http]).assert_refused(2, &server.http);
-    probe.call(&["serve", "--http", "0", "--bolt", "0"]).assert_refused(1, &server.http);
+    for address in ["0", &server.http["http://".len()..]] {
+        probe.call(&["serve", "--http", address, "--bolt", "0"]).assert_refused(1, &server.http);
+    }
 }
 
 #[test]

@@ -82,3 +82,27 @@ fn a_busy_server_refuses_a_command_until_it_has_room() {
     assert_eq!(first.finish().answer().ran(), (2, 0));
     assert_eq!(probe.run(&[crate::GATED]).ran(), (0, 2));
 }
+
+#[test]
+fn what_is_wrong_with_its_flags_is_found_before_the_data_folder_is_opened() {
+    let (probe, taken) = (probe(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let taken = taken.local_addr().unwrap().to_string();
+    for (address, status, part) in [(&*taken, 1, "is in use"), ("0.0.0.0:0", 2, "--token-file")] {
+        let flags = ["serve", "--data", "unopened", "--bolt", "off", "--http", address];
+        probe.call(&flags).assert_refused(status, part);
+        assert!(!probe.scratch().join("unopened").exists());
+    }
+}
+
+#[test]
+fn commands_share_the_room_for_large_bodies() {
+    let probe = probe();
+    let server = probe.serve(&["--max-body", "100KiB"]);
+    let padding = " ".repeat(100_000);
+    for _ in 0..8 {
+        let request = json!({"expression": crate::GATED.to_owned() + &padding, "wait": false});
+        assert_eq!(server.post("/v1/submissions", request).0, 202);
+    }
+    probe.call(&["query", &format!("RETURN 1{padding}")]).assert_refused(1, "large requests");
+    assert_eq!(probe.query(&["RETURN 1"]), json!([[1]]));
+}

@@ -4,10 +4,12 @@ mod csv;
 mod json_lines;
 mod loader;
 mod source;
+mod span;
 
 use cypherflow::{Labels, Properties, Record, Stats, Symbol, Value};
 use loader::Loader;
 pub(crate) use source::{FileType, Source};
+pub(crate) use span::Span;
 
 use crate::{ProgressBar, commands::Site, error::Error, interrupt::Interrupt};
 

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::Span;
 use crate::{ProgressBar, error::Error, text::STANDARD_INPUT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -31,27 +32,37 @@ pub(crate) struct Source {
     /// `None` for a pipe.
     #[serde(skip)]
     size: Option<u64>,
+    /// What a server has received, and reads in place of the path.
+    #[serde(skip)]
+    copy: Option<Span>,
 }
 
 impl Source {
     /// Checks that the file is there, so that a wrong name is reported before any work.
     pub fn new(path: &Path, file_type: FileType) -> Result<Self, Error> {
         if path == "-" {
-            return Ok(Self { name: STANDARD_INPUT.into(), file_type, path: None, size: None });
+            return Ok(Self {
+                name: STANDARD_INPUT.into(),
+                file_type,
+                path: None,
+                size: None,
+                copy: None,
+            });
         }
         let source = Self {
             name: path.display().to_string(),
             file_type,
             path: Some(path.into()),
             size: None,
+            copy: None,
         };
         let metadata = fs::metadata(path).map_err(|cause| source.unreadable(cause))?;
         Ok(Self { size: metadata.is_file().then_some(metadata.len()), ..source })
     }
 
     /// Takes the contents from a copy, and keeps the name.
-    pub fn read_from(&mut self, copy: &Path, size: u64) {
-        (self.path, self.size) = (Some(copy.into()), Some(size));
+    pub fn read_from(&mut self, copy: Span) {
+        (self.size, self.copy) = (Some(copy.length), Some(copy));
     }
 
     pub fn size(&self) -> Option<u64> {
@@ -64,14 +75,19 @@ impl Source {
     }
 
     pub fn open(&self) -> Result<Box<dyn Read>, Error> {
-        Ok(match &self.path {
-            Some(path) => Box::new(File::open(path).map_err(|cause| self.unreadable(cause))?),
-            None => Box::new(io::stdin()),
+        let unreadable = |cause| self.unreadable(cause);
+        Ok(match (&self.copy, &self.path) {
+            (Some(copy), _) => Box::new(copy.read().map_err(unreadable)?),
+            (None, Some(path)) => Box::new(File::open(path).map_err(unreadable)?),
+            (None, None) => Box::new(io::stdin()),
         })
     }
 
     /// The bytes in a file that can be read again. A pipe is copied to a temporary one.
-    pub(super) fn open_seekable(&self, bar: &ProgressBar) -> Result<File, Error> {
+    pub(super) fn open_seekable(&self, bar: &ProgressBar) -> Result<Span, Error> {
+        if let Some(copy) = &self.copy {
+            return Ok(copy.clone());
+        }
         let file = match (&self.path, self.size) {
             (Some(path), Some(_)) => File::open(path),
             _ => {
@@ -80,7 +96,7 @@ impl Source {
                     .and_then(|mut copy| io::copy(&mut pipe, &mut copy).and(Ok(copy)))
             }
         };
-        file.map_err(|cause| self.unreadable(cause))
+        file.map(Span::whole).map_err(|cause| self.unreadable(cause))
     }
 
     pub fn unreadable(&self, cause: io::Error) -> Error {

@@ -36,7 +36,7 @@ impl Holder {
 
     /// The server that holds `folder`, if one does. What a killed server left has no lock, so not
     /// even its token goes to whatever has that address now.
-    pub(super) fn find(folder: &Path) -> Option<Self> {
+    pub fn find(folder: &Path) -> Option<Self> {
         let file = File::open(folder.join(FILE)).ok()?;
         let is_live = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
         is_live.then(|| serde_json::from_reader(BufReader::new(file)).ok())?

@@ -10,7 +10,7 @@ use std::{
 };
 
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     body::{Body, BodyDataStream, Bytes},
     extract::{Path, State},
     http::{HeaderMap, StatusCode},
@@ -18,7 +18,7 @@ use axum::{
     routing::{delete, get},
 };
 use cypherflow::Engine;
-use cypherflow_server::ApiError;
+use cypherflow_server::{ApiError, BodyRoom};
 use futures_util::{StreamExt, stream};
 use tokio::{
     runtime::Handle,
@@ -80,6 +80,7 @@ async fn cancel(State(host): State<Arc<Host>>, Path(job): Path<String>) -> Statu
 
 async fn start(
     State(host): State<Arc<Host>>,
+    Extension(room): Extension<BodyRoom>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, ApiError> {
@@ -91,12 +92,12 @@ async fn start(
     let work = move || {
         let mut body =
             Blocking { body: body.into_data_stream(), runtime: &runtime, rest: Bytes::new() };
-        match upload::receive(&mut body, &seat.host.greeting) {
+        match upload::receive(&mut body, &seat.host.greeting, &room) {
             Err(error) => drop(received.send(Err(error))),
-            Ok((order, files)) => {
+            Ok((order, held)) => {
                 if received.send(Ok(())).is_ok() {
                     let result = seat.perform(order, &relay, &runtime);
-                    drop((files, seat));
+                    drop((held, seat));
                     relay.end(result).ok();
                 }
             }

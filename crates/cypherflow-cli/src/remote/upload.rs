@@ -4,12 +4,19 @@ use std::{
     collections::VecDeque,
     io::{self, Read},
     slice,
+    sync::Arc,
 };
 
-use tempfile::TempPath;
+use cypherflow_server::{ApiError, BodyRoom};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::wire::{self, DATA, Greeting, Order};
-use crate::{ProgressBar, error::Error, import::Source, interrupt::Interrupt};
+use crate::{
+    ProgressBar,
+    error::Error,
+    import::{Source, Span},
+    interrupt::Interrupt,
+};
 
 const CHUNK: usize = 1 << 18;
 
@@ -75,35 +82,37 @@ impl Read for Upload<'_> {
     }
 }
 
-/// Reads an order, and its files into temporary ones, so that a slow sender holds up no other write.
+/// Reads an order, and its files into a temporary one, so that a slow sender holds up no other write.
+/// That has no name, so nothing is left of it however the process ends.
 pub(super) fn receive(
     body: &mut impl Read,
     greeting: &Greeting,
-) -> Result<(Order, Vec<TempPath>), Error> {
+    room: &BodyRoom,
+) -> Result<(Order, Option<OwnedSemaphorePermit>), ApiError> {
     let broken = |cause| Error::Read { file: "the request".into(), cause };
     let (mut json, (_, length)) = (Vec::new(), wire::read_head(body).map_err(broken)?);
     greeting.check_order(length)?;
+    let room = room.take(length as usize)?;
     wire::read_content(body, length, &mut json).map_err(broken)?;
     let mut order: Order = serde_json::from_slice(&json).map_err(|cause| {
         Error::BadInput(format!("the server does not know this command, or its flags: {cause}"))
     })?;
 
     let unstored = |cause| Error::Write { file: "the server's temporary file".into(), cause };
-    let (mut copies, mut total) = (Vec::new(), 0);
+    let (mut copies, mut total) = (None, 0);
     for source in order.job.files() {
-        let mut copy = tempfile::NamedTempFile::with_prefix("cypherflow-").map_err(unstored)?;
-        let before = total;
+        let file = copies.take().map_or_else(|| tempfile::tempfile().map(Arc::new), Ok);
+        let (file, start) = (copies.insert(file.map_err(unstored)?), total);
         while let (_, length @ 1..) = wire::read_head(body).map_err(broken)? {
             total += length;
             greeting.check_files(total)?;
-            wire::read_content(body, length, copy.as_file_mut()).map_err(unstored)?;
+            wire::read_content(body, length, file).map_err(unstored)?;
         }
-        source.read_from(copy.path(), total - before);
-        copies.push(copy.into_temp_path());
+        source.read_from(Span { file: Arc::clone(file), start, length: total - start });
     }
     // A request that broke off after its last file was not meant to be carried out either.
     match body.read(&mut [0]).map_err(broken)? {
-        0 => Ok((order, copies)),
-        _ => Err(Error::BadInput("the request goes on after its last file".into())),
+        0 => Ok((order, room)),
+        _ => Err(ApiError::bad_request("the request goes on after its last file")),
     }
 }

@@ -73,7 +73,7 @@ impl<'a> Session<'a> {
                 _ => return Err(Failure::invalid("log in first").into()),
             }
         }
-        let (limit, room) = (self.app.limits.body, Arc::clone(&self.app.body_room));
+        let (limit, room) = (self.app.limits.body, Arc::clone(&self.app.body_room.0));
         self.wire.inbox.allowance = Some(Allowance { limit, room });
         Ok(())
     }

@@ -7,6 +7,7 @@ mod files;
 mod guard;
 mod query;
 mod request;
+mod room;
 mod service;
 mod submissions;
 mod tasks;
@@ -20,7 +21,7 @@ use std::{
 };
 
 use axum::{
-    Router,
+    Extension, Router,
     body::Bytes,
     http::{HeaderValue, Method, Request, StatusCode, Uri, header},
     response::{IntoResponse, Response},
@@ -30,8 +31,14 @@ pub use error::ApiError;
 pub(crate) use events::MAX_STREAMS;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-pub(crate) use request::{Body, Id, Options, body_room};
+pub(crate) use request::{Body, Id, Options};
+pub use room::BodyRoom;
 pub(crate) use tasks::Task;
+use tokio::{
+    io::{self, AsyncWriteExt},
+    time::timeout,
+};
+use tokio_util::sync::CancellationToken;
 use tower_service::Service;
 use utoipa::openapi::{
     Info, OpenApi, Paths, SecurityRequirement,
@@ -43,6 +50,8 @@ use crate::{app::App, listener::Stream, metrics, web};
 
 /// How long a connection may take over a request's headers, or lie idle before them.
 const HEADER_TIME: Duration = Duration::from_secs(120);
+/// How long a client may go on sending after the last answer.
+const LINGER: Duration = Duration::from_secs(30);
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 
 pub(crate) type Shared = axum::extract::State<Arc<App>>;
@@ -74,7 +83,7 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
     router
         .route("/openapi.json", get(async || wire::json_bytes(document)))
         .with_state(Arc::clone(app))
-        .merge(own)
+        .merge(own.layer(Extension(app.body_room.clone())))
         .fallback(async |uri: Uri| {
             ApiError::not_found(format!(
                 "there is no {}; /openapi.json lists the routes",
@@ -88,13 +97,25 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
 }
 
 /// Serves one connection. If the client goes, so does the request that it was waiting for.
-pub(crate) async fn converse(app: Arc<App>, router: Router, stream: Stream) {
+pub(crate) async fn converse(app: Arc<App>, router: Router, mut stream: Stream) {
     let stopping = app.stopping.child_token();
-    let service = service_fn(|request| answer(&app, router.clone(), request));
+    answer_all(&app, router, &mut stream, &stopping).await;
+    // Closing with input unread resets the connection, and many clients read a refusal only once
+    // they have sent their whole body.
+    let discard = async {
+        stream.shutdown().await.ok();
+        io::copy(&mut stream, &mut io::sink()).await
+    };
+    stopping.run_until_cancelled(timeout(LINGER, discard)).await;
+}
+
+async fn answer_all(app: &App, router: Router, stream: &mut Stream, stopping: &CancellationToken) {
+    let service = service_fn(|request| answer(app, router.clone(), request));
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(HEADER_TIME)
+            .max_header_size(MAX_HEADER_BYTES)
             .max_buf_size(MAX_HEADER_BYTES)
             .serve_connection(TokioIo::new(stream), service)
     );

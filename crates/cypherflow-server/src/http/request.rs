@@ -13,22 +13,12 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{ApiError, off_thread, wire::Style};
+use super::{ApiError, off_thread, room::SMALL, wire::Style};
 use crate::{app::App, typed};
 
-/// A body of up to this many bytes needs no room of its own, and is quick to parse.
-const SMALL: usize = 64 * 1024;
-/// How many bodies of the largest size there is room for at once.
-const LARGEST_AT_ONCE: usize = 8;
-const KIB: usize = 1024;
 /// The longest pause within a body.
 const PAUSE: Duration = Duration::from_secs(30);
 const BOM: &[u8] = "\u{feff}".as_bytes();
-
-/// The permits of [`App::body_room`].
-pub(crate) fn body_room(limit: usize) -> usize {
-    limit.div_ceil(KIB).min(u32::MAX as usize / LARGEST_AT_ONCE) * LARGEST_AT_ONCE
-}
 
 /// A JSON body. Its room is held for as long as this lives.
 pub(crate) struct Body<T>(pub T, pub Option<OwnedSemaphorePermit>);
@@ -72,10 +62,7 @@ async fn read(
             chunk.map_err(|error| ApiError::bad_request(format!("the body broke off: {error}")))?;
         check(bytes.len() + chunk.len())?;
         if bytes.len() + chunk.len() > SMALL && room.is_none() {
-            let permits = body_room(declared.unwrap_or(limit)) / LARGEST_AT_ONCE;
-            let taken = Arc::clone(&app.body_room).try_acquire_many_owned(permits as u32);
-            room =
-                Some(taken.map_err(|_| ApiError::busy("too many large requests are under way"))?);
+            room = app.body_room.take(declared.unwrap_or(limit))?;
         }
         bytes.extend_from_slice(&chunk);
     }

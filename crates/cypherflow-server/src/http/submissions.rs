@@ -152,11 +152,16 @@ impl<'a> Report<'a> {
 pub(super) async fn submit(
     State(app): Shared,
     Options(style): Options<Style>,
-    Body(request, _room): Body<SubmitRequest>,
+    Body(request, room): Body<SubmitRequest>,
 ) -> Result<Response, ApiError> {
     let (wait, submission) = (request.wait, request.submission(style)?);
     if wait == Some(false) {
-        let outcome = app.engine.accept(submission).await?.outcome()?;
+        let handle = app.engine.accept(submission).await?;
+        let outcome = handle.outcome()?;
+        if let Some(room) = room {
+            // Its expression and parameters stay in memory for as long as it runs.
+            tokio::spawn(async move { drop((handle.wait().await, room)) });
+        }
         let location = [(header::LOCATION, format!("/v1/submissions/{}", outcome.id()))];
         let report = wire::json(&Report::brief(&outcome));
         return Ok((StatusCode::ACCEPTED, location, report).into_response());

@@ -75,3 +75,34 @@ fn graphs_are_limited_alone_and_together() {
     service.get(&format!("{path}?wait=true")).ok();
     assert_eq!(service.submit(WIDE, 3000).ok()["status"], "Succeeded");
 }
+
+#[test]
+fn a_refusal_reaches_a_client_that_sends_all_before_it_reads() {
+    let service = Service::start();
+    let body = vec![b' '; 64 << 20];
+    let mut client = begin_request(&service, &format!("Content-Length: {}\r\n\r\n", body.len()));
+    client.write_all(&body).unwrap();
+    assert_eq!(status_of(client), "413");
+}
+
+#[test]
+fn a_submission_in_the_background_keeps_the_room_of_its_body() {
+    let limits = Limits { body: 100 * 1024, ..Limits::default() };
+    let service = Service::with(|server| server.limits(limits));
+    let request = json!({"expression": SLOW, "params": {"n": 1}, "wait": false});
+    let request = request.to_string() + &" ".repeat(100_000);
+    let submit = || service.send("POST", "/v1/submissions", &[], &request);
+    (0..8).for_each(|_| assert_eq!(submit().status, 202));
+    submit().assert_error(429, "too many large requests");
+    service.open_gate();
+    until(|| submit().status == 202);
+}
+
+#[test]
+fn headers_are_limited_however_they_arrive() {
+    let service = Service::start();
+    for (size, status) in [(60_000, "400"), (66_000, "431"), (1_000_000, "431")] {
+        let header = format!("Padding: {}\r\n\r\n", "x".repeat(size));
+        assert_eq!(status_of(begin_request(&service, &header)), status, "{size}");
+    }
+}

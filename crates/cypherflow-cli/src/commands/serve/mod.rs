@@ -1,5 +1,6 @@
 //! `serve`: answers over HTTP and Bolt until a signal stops it.
 
+mod entrance;
 mod flags;
 
 use std::{
@@ -9,7 +10,8 @@ use std::{
 };
 
 use clap::ArgMatches;
-use cypherflow_server::{Listening, Page, ServeError, Server, Tls};
+use cypherflow_server::{Listening, Page, ServeError, Server};
+pub(crate) use entrance::Entrance;
 pub(crate) use flags::describe;
 
 use crate::{
@@ -29,8 +31,13 @@ pub(crate) struct Web {
     pub examples: Vec<String>,
 }
 
-pub(crate) fn execute(session: &Session, matches: &ArgMatches, web: Web) -> Result<(), Error> {
-    let (engine, token) = (session.engine(NAME)?, session.common.credentials.token()?);
+pub(crate) fn execute(
+    session: &Session,
+    matches: &ArgMatches,
+    entrance: Entrance,
+    web: Web,
+) -> Result<(), Error> {
+    let engine = session.engine(NAME)?;
     let (limits, max_import) = flags::read_limits(matches);
     let instance = uuid::Uuid::new_v4().to_string();
     let files = matches.get_one::<PathBuf>("files").and_then(|folder| Landmark::of(folder));
@@ -46,13 +53,14 @@ pub(crate) fn execute(session: &Session, matches: &ArgMatches, web: Web) -> Resu
     let server = server.routes(remote::routes(engine.clone(), greeting));
     let server = web.pages.into_iter().fold(server, Server::page);
     let server = web.examples.into_iter().fold(server, Server::example);
-    let server = place(token.iter().fold(server, Server::token), matches)?;
+    let server = entrance.apply(server);
 
     let signals = Signals::listen().map_err(|cause| Error::Other(cause.into()))?;
     let listening = session.runtime.block_on(server.bind())?;
     let (http, bolt) =
         if matches.contains_id("tls-cert") { ("https", "bolt+s") } else { ("http", "bolt") };
     let posted = session.folder().zip(listening.http_address()).and_then(|(folder, address)| {
+        let token = entrance.token;
         let holder = Holder { url: format!("{http}://{}", reachable(address)), token, instance };
         let complain = |cause| tell(format_args!("note: other commands will need --url: {cause}"));
         holder.post(folder).map_err(complain).ok()
@@ -81,26 +89,6 @@ pub(crate) fn execute(session: &Session, matches: &ArgMatches, web: Web) -> Resu
             }
         }
     })
-}
-
-/// Says where `server` listens, and how it is reached there.
-fn place(server: Server, matches: &ArgMatches) -> Result<Server, Error> {
-    let [http, bolt] = ["http", "bolt"].map(|flag| flags::read_address(matches, flag));
-    if http.or(bolt).is_none() {
-        return Err(Error::BadInput("every protocol is off, so there is nothing to serve".into()));
-    }
-    let server = http.into_iter().fold(server, Server::http);
-    #[cfg(feature = "bolt")]
-    let server = bolt.into_iter().fold(server, Server::bolt);
-    let hosts = matches.get_many::<String>("allow-host").into_iter().flatten();
-    let server = hosts.fold(server, Server::allow_host);
-    let paths = |flag| matches.get_one::<PathBuf>(flag).into_iter();
-    let server = paths("files").fold(server, Server::files);
-    let server = paths("token-file").chain(paths("tls-key")).fold(server, Server::secret);
-    match ["tls-cert", "tls-key"].map(|flag| matches.get_one::<PathBuf>(flag)) {
-        [Some(certificate), Some(key)] => Ok(server.tls(Tls::from_pem_files(certificate, key)?)),
-        _ => Ok(server),
-    }
 }
 
 fn announce(listening: &Listening, http: &str, bolt: &str) -> io::Result<()> {

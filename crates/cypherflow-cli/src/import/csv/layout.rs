@@ -1,15 +1,12 @@
 //! Where a file's table starts, and what separates its cells.
 
-use std::{
-    fs::File,
-    io::{Read, Seek},
-};
+use std::io::Read;
 
 use super::records::{Cells, Records};
 use crate::{
     ProgressBar,
     error::Error,
-    import::{Options, Source},
+    import::{Options, Source, Span},
     text::Lines,
 };
 
@@ -20,7 +17,7 @@ const SAMPLE: usize = 20;
 /// A CSV file that can be read several times.
 pub(super) struct Sheet<'a> {
     source: &'a Source,
-    file: File,
+    file: Span,
     skip: u64,
     pub separator: u8,
 }
@@ -40,11 +37,14 @@ impl<'a> Sheet<'a> {
 
     /// The rows from the header on.
     pub fn records(&self, bar: &ProgressBar) -> Result<Records<'_>, Error> {
-        Ok(Records::new(self.lines(bar.counting(&self.file))?, self.separator))
+        Ok(Records::new(self.lines(bar.counting(self.bytes()?))?, self.separator))
+    }
+
+    fn bytes(&self) -> Result<impl Read + use<>, Error> {
+        self.file.read().map_err(|cause| self.source.unreadable(cause))
     }
 
     fn lines<'s>(&'s self, bytes: impl Read + 's) -> Result<Lines<'s>, Error> {
-        (&self.file).rewind().map_err(|cause| self.source.unreadable(cause))?;
         let mut lines = Lines::new(&self.source.name, bytes);
         while lines.number() < self.skip && lines.next()?.is_some() {}
         Ok(lines)
@@ -52,7 +52,7 @@ impl<'a> Sheet<'a> {
 
     /// Excel's convention: a first line such as `sep=;`.
     fn declared_separator(&self) -> Result<Option<u8>, Error> {
-        let mut lines = self.lines(&self.file)?;
+        let mut lines = self.lines(self.bytes()?)?;
         let line = lines.next()?.unwrap_or_default().trim_end_matches(['\r', '\n']);
         Ok(match line.trim_matches('"').as_bytes() {
             [word @ .., separator] if word.eq_ignore_ascii_case(b"sep=") => Some(*separator),
@@ -78,7 +78,9 @@ impl<'a> Sheet<'a> {
 
     /// What is wrong with the file is left for the real reading to report.
     fn fit(&self, separator: u8) -> Fit {
-        let Ok(lines) = self.lines(&self.file) else { return Fit::default() };
+        let Ok(lines) = self.bytes().and_then(|bytes| self.lines(bytes)) else {
+            return Fit::default();
+        };
         let (mut records, mut cells) = (Records::new(lines, separator), Cells::default());
         let width = || records.next(&mut cells).is_ok_and(|found| found).then(|| cells.len());
         let mut widths = Vec::from_iter(std::iter::from_fn(width).take(SAMPLE));
