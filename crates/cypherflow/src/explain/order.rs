@@ -61,7 +61,10 @@ impl Influence {
     /// The task that ran and computed `source`, or else wrote the expansion that holds `node`.
     pub fn behind(&self, node: u32, source: Option<u32>) -> Option<u64> {
         let writer = || self.parent(node).filter(|parent| parent.0).map(|parent| parent.1);
-        source.and_then(|source| self.changers[source as usize]).or_else(writer)
+        source
+            .filter(|&source| source != node)
+            .and_then(|source| self.changers[source as usize])
+            .or_else(writer)
     }
 }
 
