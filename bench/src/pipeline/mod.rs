@@ -3,6 +3,7 @@
 mod commands;
 mod fib;
 mod files;
+mod gc;
 
 use crate::workload::Workload;
 
@@ -11,5 +12,6 @@ pub fn workloads() -> Vec<Workload> {
     all.extend(commands::workloads());
     all.extend(fib::workloads());
     all.extend(files::workloads());
+    all.extend(gc::workloads());
     all
 }

@@ -214,6 +214,15 @@ pub(crate) fn read_text(matches: &ArgMatches) -> Result<String, Error> {
     Ok(read)
 }
 
+pub(crate) fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let size = parse_size::parse_size(text).ok().filter(|&size| size > 0);
+    size.ok_or("expected a size such as 65536, 500kB or 8MiB")
+}
+
+pub(crate) fn preview_argument() -> Arg {
+    switch("dry-run").visible_alias("preview").help("Only say what would go")
+}
+
 pub(crate) fn param_argument() -> Arg {
     option("param", "K=V")
         .action(ArgAction::Append)

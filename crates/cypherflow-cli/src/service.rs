@@ -109,6 +109,9 @@ impl Service {
         }
         let serves = own.is_none() && name == serve::NAME;
         let mut common = Common::read(matches, self.program.get_name(), !serves)?;
+        if own.is_none() && name == commands::backup::RESTORE {
+            return commands::backup::restore(&common.place, matches);
+        }
         if own.is_none() && !commands::needs_data(name) && matches!(common.place, Place::Folder(_))
         {
             common.place = Place::Memory;

@@ -14,42 +14,88 @@ pub(crate) struct End {
     pub bytes: u64,
 }
 
+/// Takes a batch and its key.
+type Sink<'t> = Box<dyn FnMut(u64, &[u8]) -> Result<(), Fault> + 't>;
+
 /// Appends items to a log, many to a value.
 pub(crate) struct Batches<'t> {
-    table: Table<'t, u64, &'static [u8]>,
+    sink: Sink<'t>,
     end: End,
     buffer: Vec<u8>,
+    /// Where its last item starts.
+    last_item: usize,
 }
 
 impl<'t> Batches<'t> {
     /// Goes on from `end`, dropping any batches beyond it.
     pub fn new(mut table: Table<'t, u64, &'static [u8]>, end: End) -> Result<Self, Fault> {
         table.retain_in(end.key.., |_, _| false)?;
-        Ok(Self { table, end, buffer: Vec::new() })
+        let insert = move |key, batch: &[u8]| Ok(table.insert(key, batch).map(drop)?);
+        Ok(Self { end, ..Self::to(insert) })
+    }
+
+    /// A new log, whose batches go to `sink`.
+    pub fn to(sink: impl FnMut(u64, &[u8]) -> Result<(), Fault> + 't) -> Self {
+        Self { sink: Box::new(sink), end: End::default(), buffer: Vec::new(), last_item: 0 }
+    }
+
+    /// About how much of the disk `write` takes.
+    pub fn measure(write: impl FnOnce(&mut Batches<'_>) -> Result<(), Fault>) -> u64 {
+        let mut total = 0;
+        let mut log = Batches::to(|_, batch| {
+            total += if batch.len() > BATCH_BYTES / 2 {
+                batch.len().next_power_of_two()
+            } else {
+                batch.len()
+            };
+            Ok(())
+        });
+        write(&mut log).and_then(|()| log.finish()).ok();
+        total as u64
     }
 
     /// Starts an item with its tag, and returns where to write the rest.
     #[inline]
     pub fn item(&mut self, tag: u8) -> Result<&mut Vec<u8>, Fault> {
         if self.buffer.len() >= BATCH_BYTES {
-            self.flush()?;
+            self.cut()?;
         }
+        self.last_item = self.buffer.len();
         self.buffer.push(tag);
         Ok(&mut self.buffer)
     }
 
-    fn flush(&mut self) -> Result<(), Fault> {
-        if !self.buffer.is_empty() {
-            self.table.insert(self.end.key, self.buffer.as_slice())?;
+    /// Sends an overfull batch, without its last item unless that is a batch by itself.
+    #[cold]
+    fn cut(&mut self) -> Result<(), Fault> {
+        let last_item = std::mem::take(&mut self.last_item);
+        self.send(last_item)?;
+        if self.buffer.len() >= BATCH_BYTES { self.send(self.buffer.len()) } else { Ok(()) }
+    }
+
+    fn send(&mut self, length: usize) -> Result<(), Fault> {
+        if length > 0 {
+            (self.sink)(self.end.key, &self.buffer[..length])?;
             self.end.key += 1;
-            self.end.bytes += self.buffer.len() as u64;
-            self.buffer.clear();
+            self.end.bytes += length as u64;
+            self.buffer.drain(..length);
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<End, Fault> {
-        self.flush()?;
+        if self.buffer.len() >= BATCH_BYTES {
+            self.cut()?;
+        }
+        self.send(self.buffer.len())?;
         Ok(self.end)
+    }
+}
+
+/// How much of the disk an item takes, among others of its size.
+pub(crate) fn footprint(bytes: usize) -> u64 {
+    match BATCH_BYTES / bytes {
+        0 => bytes.next_power_of_two() as u64,
+        in_batch => (BATCH_BYTES.next_power_of_two() / in_batch) as u64,
     }
 }

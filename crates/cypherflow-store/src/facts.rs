@@ -8,7 +8,7 @@ use cypherflow_graph::{
 use crate::{
     batches::Batches,
     error::Fault,
-    results::{put_rel, read_rel},
+    results_log::{put_rel, read_rel},
 };
 
 const NODE: u8 = 0;

@@ -10,7 +10,7 @@ use std::{
 use crate::error::Fault;
 
 /// The version of the format that this release writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 const LOCK: &str = "lock";
 const FORMAT: &str = "format";
@@ -19,6 +19,10 @@ const DATABASE: &str = "store.redb";
 pub const DATABASE_FILE: &str = DATABASE;
 /// The database, until it is whole.
 const UNFINISHED: &str = "store.redb.new";
+/// A smaller copy of the database, until it takes its place.
+const SUCCESSOR: &str = "store.redb.next";
+/// The file `format` of an upgrade, until it is whole.
+const NEXT_FORMAT: &str = "format.next";
 const FORMAT_PREFIX: &str = "cypherflow ";
 
 /// A data folder that this process has locked. The system frees the lock when the process ends.
@@ -53,6 +57,41 @@ impl Folder {
         self.path.join(DATABASE)
     }
 
+    pub fn successor(&self) -> PathBuf {
+        self.path.join(SUCCESSOR)
+    }
+
+    /// Whether it has no file but its lock, and what a crash while it was being created leaves.
+    pub fn is_unused(path: &Path) -> io::Result<bool> {
+        if path.join(UNFINISHED).try_exists()? {
+            return Ok(!path.join(DATABASE).try_exists()?);
+        }
+        Ok(fs::read_dir(path)?.all(|entry| entry.is_ok_and(|it| it.file_name() == LOCK)))
+    }
+
+    /// Removes what a failed [`prepare`](Self::prepare) has left, and the folder itself if it `is_new`.
+    pub fn abandon(&self, is_new: bool) {
+        if self.database().exists() {
+            return;
+        }
+        [FORMAT, UNFINISHED, LOCK]
+            .iter()
+            .for_each(|name| drop(fs::remove_file(self.path.join(name))));
+        if is_new {
+            fs::remove_dir(&self.path).ok();
+        }
+    }
+
+    /// Says that the folder is of this release's format, before anything in that is written.
+    pub fn upgrade(&self) -> Result<(), Fault> {
+        if check_format(&self.path.join(FORMAT))? < FORMAT_VERSION {
+            write_format(&self.path.join(NEXT_FORMAT))?;
+            fs::rename(self.path.join(NEXT_FORMAT), self.path.join(FORMAT))?;
+            sync_directory(&self.path)?;
+        }
+        Ok(())
+    }
+
     /// Checks the format version, or in a new folder has `create` write an empty database.
     ///
     /// The database gets its name last, so a crash at any point leaves a folder that is still new,
@@ -61,7 +100,7 @@ impl Folder {
         let (format, unfinished) = (self.path.join(FORMAT), self.path.join(UNFINISHED));
         let checked = check_format(&format);
         if self.database().try_exists()? || matches!(checked, Err(Fault::Newer(_))) {
-            return checked;
+            return checked.map(drop);
         }
         if format.try_exists()? && !unfinished.try_exists()? {
             checked?;
@@ -69,9 +108,7 @@ impl Folder {
         }
         File::create(&unfinished)?;
         create(&unfinished)?;
-        let mut file = File::create(format)?;
-        writeln!(file, "{FORMAT_PREFIX}{FORMAT_VERSION}")?;
-        file.sync_all()?;
+        write_format(&format)?;
         sync_directory(&self.path)?;
         fs::rename(unfinished, self.database())?;
         // The folder may be as new as its files, and so may the one above it.
@@ -82,7 +119,13 @@ impl Folder {
     }
 }
 
-fn check_format(path: &Path) -> Result<(), Fault> {
+fn write_format(path: &Path) -> io::Result<()> {
+    let mut file = File::create(path)?;
+    writeln!(file, "{FORMAT_PREFIX}{FORMAT_VERSION}")?;
+    file.sync_all()
+}
+
+fn check_format(path: &Path) -> Result<u32, Fault> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             return Err(Fault::Damaged(format!("the file `{FORMAT}` is missing")));
@@ -90,7 +133,7 @@ fn check_format(path: &Path) -> Result<(), Fault> {
         bytes => bytes?,
     };
     match String::from_utf8_lossy(&bytes).trim().strip_prefix(FORMAT_PREFIX).map(str::parse) {
-        Some(Ok(FORMAT_VERSION)) => Ok(()),
+        Some(Ok(found @ 1..=FORMAT_VERSION)) => Ok(found),
         Some(Ok(found)) if found > FORMAT_VERSION => Err(Fault::Newer(found)),
         _ => Err(Fault::Damaged(format!("the file `{FORMAT}` names no format version"))),
     }

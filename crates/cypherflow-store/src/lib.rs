@@ -20,26 +20,36 @@
 //! ```
 
 mod appendix;
+mod backup;
 mod batches;
 mod blobs;
 mod error;
 mod facts;
 mod folder;
 mod marks;
+mod recency;
 mod rehearsal;
 mod results;
+mod results_log;
+mod rewrite;
 mod state;
 mod store;
 mod submission;
+mod sweep;
+mod tables;
 mod trace;
 
 pub use appendix::{Answer, Request};
+pub use backup::{Backup, RestoreError, restore};
 pub use blobs::{Blob, BlobReader, BlobWriter, Blobs, Hold, Stop};
 pub use error::StoreError;
 pub use folder::{DATABASE_FILE, FORMAT_VERSION};
 pub use marks::Marks;
-pub use results::{Definition, Derivation, Key, Recipe, Results};
+pub use recency::Recency;
+pub use results::{Definition, Derivation, Extent, Key, Recipe, Remnants, Results};
+pub use rewrite::{Rewrite, Rewriter};
 pub use state::{Counts, Status, TaskState, Transitions};
 pub use store::{Commit, Contents, FACTS_SPACE, RESULTS_SPACE, Store};
 pub use submission::{SubmissionId, SubmissionRecord};
+pub use sweep::{Indexes, Sweep};
 pub use trace::{Content, Section, Trace, TraceTask, TraceWriter, Verdict};

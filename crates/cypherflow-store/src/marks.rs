@@ -30,7 +30,7 @@ impl Marks {
 
     /// The indexes from `position` on, and perhaps earlier ones.
     pub fn since(&self, position: usize) -> impl Iterator<Item = u32> {
-        let base = (position == 0 || position < self.start).then(|| self.base.iter());
+        let base = (position < self.start).then(|| self.base.iter());
         let later = position.saturating_sub(self.start)..self.log.len();
         base.into_iter().flatten().chain(later.map(|at| self.log[at]))
     }
@@ -41,7 +41,7 @@ impl Marks {
     }
 
     /// A log that goes on from where this one ends, with `base` in place of all so far.
-    pub fn folded(&self, base: RoaringBitmap) -> Self {
-        Self { base: Arc::new(base), start: self.position(), log: Chunks::default() }
+    pub(crate) fn folded(&self, base: RoaringBitmap) -> Self {
+        Self { base: Arc::new(base), start: self.position() + 1, log: Chunks::default() }
     }
 }

@@ -1,17 +1,20 @@
-//! What tasks have read and produced, and its log on disk.
+//! What tasks have read and produced.
 
 use std::{fmt, num::ParseIntError, ops::Range, str::FromStr, sync::Arc};
 
-use cypherflow_graph::{
-    ArcStr, Chunks, GrowingGraph, Labels, Record, Rel, Value,
-    encoding::{Decoder, Encoder, Malformed},
-};
+use cypherflow_graph::{ArcStr, Chunks, GrowingGraph, Labels, Record, Rel, Value};
+use roaring::RoaringBitmap;
 
-use crate::{Marks, RESULTS_SPACE, batches::Batches, error::Fault};
+use crate::{Marks, RESULTS_SPACE};
 
 /// A cache key: the first 128 bits of a BLAKE3 hash. It prints as hexadecimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(pub [u8; 16]);
+
+impl Key {
+    /// What to say of a text that is no key.
+    pub const EXPECTED: &str = "expected a derivation's key, which is 32 hexadecimal digits";
+}
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -72,7 +75,46 @@ pub struct Derivation {
     pub time: u64,
 }
 
-/// Every result, in the order in which it was recorded. Only ever added to; a clone is a snapshot.
+/// What stands in a gap.
+impl Default for Derivation {
+    fn default() -> Self {
+        let (key, recipe) = (Key([0; 16]), u32::MAX);
+        Self { key, recipe, output: 0, rels_end: 0, cost: 0.0, task_id: 0, time: 0 }
+    }
+}
+
+impl Derivation {
+    /// Whether this stands for one that has been collected.
+    #[inline]
+    pub fn is_gap(&self) -> bool {
+        self.recipe == u32::MAX
+    }
+}
+
+/// What has been collected, but is mentioned by the history. It is no part of the graph.
+#[derive(Clone, Debug, Default)]
+pub struct Remnants {
+    pub(crate) nodes: Chunks<Option<Record>>,
+    /// These keep their places, without the relationships that they read.
+    pub(crate) derivations: Arc<RoaringBitmap>,
+}
+
+impl Remnants {
+    /// The nodes from index `from` on.
+    pub fn nodes(&self, from: u32) -> impl Iterator<Item = (u32, &Record)> {
+        self.nodes.entries(from as usize).filter_map(|(at, it)| Some((at as u32, it.as_ref()?)))
+    }
+
+    #[cold]
+    fn node(&self, index: u32) -> Option<&Record> {
+        self.nodes.get(index as usize)?.as_ref()
+    }
+}
+
+/// Every result, in the order in which it was recorded. A clone is a snapshot.
+///
+/// They are only added to, until a [`Sweep`](crate::Sweep) makes a copy with gaps. A node or a
+/// derivation has its index for good, and no other ever gets it.
 #[derive(Clone, Debug)]
 pub struct Results {
     /// The nodes, and the relationships that derivations read.
@@ -81,11 +123,15 @@ pub struct Results {
     pub recipes: Chunks<Recipe>,
     /// The derivations.
     pub derivations: Chunks<Derivation>,
-    /// Nodes that were already here when a submission wrote them as givens. Any other node is a given
-    /// exactly if the first derivation that mentions it does not produce it.
+    /// Nodes that were already here when a submission wrote them as givens. Any other node from
+    /// `swept_nodes` on is a given exactly if the first derivation that mentions it does not produce it.
     pub given_again: Marks,
     /// The derivations that have been revoked.
     pub revoked: Marks,
+    /// The nodes below this may have lost their producers, so all their givens are in `given_again`.
+    pub swept_nodes: u32,
+    /// What is kept only for the history.
+    pub remnants: Remnants,
 }
 
 impl Default for Results {
@@ -97,151 +143,96 @@ impl Default for Results {
             derivations: Chunks::default(),
             given_again: Marks::default(),
             revoked: Marks::default(),
+            swept_nodes: 0,
+            remnants: Remnants::default(),
         }
     }
 }
 
-/// How much of [`Results`] there is.
+/// How far [`Results`] go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Extent {
-    recipes: usize,
-    nodes: u32,
-    derivations: usize,
-    given_again: usize,
-    revoked: usize,
+pub struct Extent {
+    pub(crate) recipes: usize,
+    pub(crate) nodes: u32,
+    pub(crate) derivations: usize,
+    pub(crate) given_again: usize,
+    pub(crate) revoked: usize,
 }
 
-const RECIPE: u8 = 0;
-const NODE: u8 = 1;
-const DERIVATION: u8 = 2;
-const GIVEN_AGAIN: u8 = 3;
-const REVOKED: u8 = 4;
-/// A recipe, and then its definition.
-const DEFINED_RECIPE: u8 = 16;
-
 impl Results {
-    /// Node `index`, which must exist.
+    /// Node `index`, which must exist, if only as a remnant.
     #[inline]
     pub fn node(&self, index: u32) -> &Record {
-        self.graph.graph().node(index).expect("results are never deleted")
+        let found = self.graph.graph().node(index).or_else(|| self.remnants.node(index));
+        found.expect("a result that anything refers to is kept")
     }
 
     /// The relationships that derivation `index` read.
     #[inline]
     pub fn rels_of(&self, index: usize) -> Range<u32> {
+        let derivation = &self.derivations[index];
         let start = index.checked_sub(1).map_or(0, |before| self.derivations[before].rels_end);
-        start..self.derivations[index].rels_end
+        if derivation.is_gap() { 0..0 } else { start..derivation.rels_end }
     }
 
-    pub(crate) fn extent(&self) -> Extent {
-        let nodes = self.graph.graph().node_slots();
+    /// Those relationships themselves.
+    pub fn read_by(&self, index: u32) -> impl Iterator<Item = &Rel> {
+        self.rels_of(index as usize).filter_map(|rel| self.graph.graph().rel(rel))
+    }
+
+    /// The nodes that derivation `index` produced or read, with repeats.
+    pub fn nodes_of(&self, index: u32) -> impl Iterator<Item = u32> {
+        let read = self.read_by(index).flat_map(|rel| [rel.from, rel.to]);
+        read.chain([self.derivations[index as usize].output])
+    }
+
+    /// The derivations from index `from` on that have not been collected. Revoked ones are among them.
+    pub fn whole(&self, from: usize) -> impl Iterator<Item = (u32, &Derivation)> {
+        self.stored(from).filter(|&(index, _)| !self.remnants.derivations.contains(index))
+    }
+
+    /// Those, and the remnants.
+    pub fn stored(&self, from: usize) -> impl Iterator<Item = (u32, &Derivation)> {
+        let slots = self.derivations.entries(from).filter(|(_, it)| !it.is_gap());
+        slots.map(|(index, derivation)| (index as u32, derivation))
+    }
+
+    /// The nodes from index `from` on, remnants included.
+    pub fn stored_nodes(&self, from: u32) -> impl Iterator<Item = (u32, &Record)> {
+        let mut remnants = self.remnants.nodes(from).peekable();
+        let mut whole = self.graph.graph().nodes_from(from).peekable();
+        std::iter::from_fn(move || match whole.peek().map(|next| next.0) {
+            Some(next) => {
+                remnants.next_if(|it| it.0 == next);
+                remnants.next_if(|it| it.0 < next).or_else(|| whole.next())
+            }
+            None => remnants.next(),
+        })
+    }
+
+    /// How far they go.
+    pub fn extent(&self) -> Extent {
         Extent {
             recipes: self.recipes.len(),
-            nodes,
+            nodes: self.graph.graph().node_slots(),
             derivations: self.derivations.len(),
             given_again: self.given_again.position(),
             revoked: self.revoked.position(),
         }
     }
 
-    /// Logs what lies beyond `saved`.
-    pub(crate) fn write(&self, saved: Extent, log: &mut Batches<'_>) -> Result<(), Fault> {
-        let extent = self.extent();
-        for recipe in (saved.recipes..extent.recipes).map(|index| &self.recipes[index]) {
-            let out =
-                log.item(if recipe.definition.is_some() { DEFINED_RECIPE } else { RECIPE })?;
-            out.put_text(&recipe.task);
-            out.put_text(&recipe.version);
-            out.extend_from_slice(&recipe.digest);
-            out.put_labels(recipe.parameters);
-            if let Some(Definition { config, spec, version_parts }) = recipe.definition.as_deref() {
-                [config, spec, version_parts].into_iter().for_each(|value| out.put_value(value));
-            }
+    /// Leaves a gap, so that the next derivation gets index `next`.
+    pub(crate) fn skip_derivations(&mut self, next: usize) {
+        if next > self.derivations.len() {
+            // The last of a gap says where the relationships of the next derivation start.
+            self.derivations.slot(next - 1).rels_end = self.graph.graph().rel_slots();
         }
-        for node in saved.nodes..extent.nodes {
-            log.item(NODE)?.put_record(self.node(node));
-        }
-        for node in self.given_again.since(saved.given_again) {
-            log.item(GIVEN_AGAIN)?.put_count(node.into());
-        }
-        for index in saved.derivations..extent.derivations {
-            let (derivation, rels) = (&self.derivations[index], self.rels_of(index));
-            let out = log.item(DERIVATION)?;
-            out.extend_from_slice(&derivation.key.0);
-            out.put_count(derivation.recipe.into());
-            out.put_count(derivation.output.into());
-            out.extend_from_slice(&derivation.cost.to_le_bytes());
-            out.put_count(derivation.task_id);
-            out.put_count(derivation.time);
-            out.put_count(rels.len() as u64);
-            rels.filter_map(|rel| self.graph.graph().rel(rel)).for_each(|rel| put_rel(out, rel));
-        }
-        for derivation in self.revoked.since(saved.revoked) {
-            log.item(REVOKED)?.put_count(derivation.into());
-        }
-        Ok(())
     }
 
-    /// Adds the items of one batch.
-    pub(crate) fn read(&mut self, batch: &[u8]) -> Result<(), Malformed> {
-        let mut from = Decoder::new(batch);
-        while !from.is_finished() {
-            match from.array()? {
-                [tag @ (RECIPE | DEFINED_RECIPE)] => self.recipes.push(Recipe {
-                    task: from.text()?.into(),
-                    version: from.text()?.into(),
-                    digest: from.array()?,
-                    parameters: from.labels()?,
-                    definition: (tag != RECIPE).then(|| read_definition(&mut from)).transpose()?,
-                }),
-                [NODE] => drop(self.graph.push_node(from.record()?)),
-                [GIVEN_AGAIN] => match from.count()? {
-                    node if node < self.graph.graph().node_slots() => self.given_again.push(node),
-                    _ => return Err(Malformed("a given refers to a node that is missing")),
-                },
-                [REVOKED] => match from.count()? {
-                    index if (index as usize) < self.derivations.len() => self.revoked.push(index),
-                    _ => return Err(Malformed("a revoked derivation is missing")),
-                },
-                [DERIVATION] => self.read_derivation(&mut from)?,
-                _ => return Err(Malformed("a result is of an unknown kind")),
-            }
-        }
-        Ok(())
+    /// Frees the memory of gaps.
+    pub fn pack(&mut self) {
+        self.graph.pack();
+        self.remnants.nodes.pack(Option::is_none);
+        self.derivations.pack(|derivation| derivation.is_gap() && derivation.rels_end == 0);
     }
-
-    fn read_derivation(&mut self, from: &mut Decoder<'_>) -> Result<(), Malformed> {
-        let (key, recipe, output) = (Key(from.array()?), from.count()?, from.count()?);
-        let (cost, task_id, time) =
-            (f32::from_le_bytes(from.array()?), from.count()?, from.count()?);
-        let mut last_node = output;
-        for _ in 0..from.count::<u32>()? {
-            let rel = read_rel(from)?;
-            last_node = rel.from.max(rel.to).max(last_node);
-            self.graph.push_rel(rel);
-        }
-        let graph = self.graph.graph();
-        if last_node >= graph.node_slots() || recipe as usize >= self.recipes.len() {
-            return Err(Malformed("a derivation refers to something that is missing"));
-        }
-        let rels_end = graph.rel_slots();
-        self.derivations.push(Derivation { key, recipe, output, rels_end, cost, task_id, time });
-        Ok(())
-    }
-}
-
-fn read_definition(from: &mut Decoder<'_>) -> Result<Arc<Definition>, Malformed> {
-    let (config, spec, version_parts) = (from.value()?, from.value()?, from.value()?);
-    Ok(Arc::new(Definition { config, spec, version_parts }))
-}
-
-pub(crate) fn put_rel(out: &mut Vec<u8>, rel: &Rel) {
-    out.put_count(rel.from.into());
-    out.put_text(rel.rel_type.as_str());
-    out.put_count(rel.to.into());
-    out.put_properties(rel.properties());
-}
-
-pub(crate) fn read_rel(from: &mut Decoder<'_>) -> Result<Rel, Malformed> {
-    Ok(Rel::new(from.count()?, from.symbol()?, from.count()?, from.properties()?))
 }

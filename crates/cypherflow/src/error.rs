@@ -34,6 +34,9 @@ pub enum Error {
     /// The data folder cannot be opened or written.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// Stored files cannot be listed or removed, or a backup cannot be written.
+    #[error("{0}")]
+    Io(std::sync::Arc<std::io::Error>),
     /// A value was asked of a submission that did not succeed.
     #[error("the submission ended {status}{}", errors.iter().map(|error| format!("\n  {error}")).collect::<String>())]
     Unsuccessful {
@@ -87,6 +90,10 @@ impl Error {
             Self::Cypher(error) => error.is_bad_input(),
             _ => false,
         }
+    }
+
+    pub(crate) fn closed() -> Self {
+        Self::Refused("the engine has been closed".into())
     }
 
     pub(crate) fn syntax(mistake: Diagnostic, text: &str) -> Self {

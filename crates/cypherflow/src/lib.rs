@@ -37,7 +37,9 @@
 //! | query results, facts and history | [`Engine::query`], [`Query`], [`RowStream`] |
 //! | read and write files | [`File`], [`Files`] |
 //! | change facts in several statements | [`Engine::begin`], [`Transaction`] |
+//! | revoke results, free space, back up | [`Engine::forget`], [`Engine::collect`], [`Engine::backup`], [`restore`] |
 
+mod clock;
 mod engine;
 mod error;
 mod experience;
@@ -53,6 +55,7 @@ mod run;
 mod submission;
 mod syntax;
 mod task;
+mod upkeep;
 
 pub use async_trait::async_trait;
 pub use cypherflow_cypher::{ast, split_statements};
@@ -63,7 +66,9 @@ pub use cypherflow_graph::{
     RelId, Relationship, Symbol, Value,
 };
 pub use cypherflow_query::{Category, Limits, Params, Stats};
-pub use cypherflow_store::{Counts, Key, Status, StoreError, SubmissionId, TaskState, Transitions};
+pub use cypherflow_store::{
+    Counts, Key, RestoreError, Status, StoreError, SubmissionId, TaskState, Transitions, restore,
+};
 pub use engine::{
     Engine, EngineBuilder, Forecast, GraphName, LoadLimits, Prospect, Query, RowStream, Totals,
     Transaction,
@@ -86,6 +91,7 @@ pub use task::{
     AnyTask, Cardinality, Input, InputError, Inputs, Match, Output, Spec, Task, TaskError,
 };
 pub use task::{SpecMistake, SpecPart, Transient, Variables};
+pub use upkeep::{Amounts, BackupSummary, Collected, Collection, Forget, Forgotten};
 
 /// A number from the system's source of randomness, by way of the standard library's hash keys.
 fn random() -> u64 {
@@ -99,4 +105,5 @@ fn random() -> u64 {
 #[doc = include_str!("../../../docs/tasks.md")]
 #[doc = include_str!("../../../docs/submitting.md")]
 #[doc = include_str!("../../../docs/files.md")]
+#[doc = include_str!("../../../docs/forgetting.md")]
 struct Manual;

@@ -83,30 +83,87 @@ fn stored(version: &str, name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/format-{version}/{name}.gz"))
 }
 
-#[test]
-fn a_folder_of_format_1_opens() -> io::Result<()> {
+fn unpack(version: &str) -> io::Result<Sandbox> {
     let probe = probe();
     fs::create_dir_all(probe.data_folder())?;
     for name in FILES {
-        let mut packed = GzDecoder::new(File::open(stored("1", name))?);
+        let mut packed = GzDecoder::new(File::open(stored(version, name))?);
         io::copy(&mut packed, &mut File::create(probe.data_folder().join(name))?)?;
     }
+    Ok(probe)
+}
+
+#[test]
+fn a_folder_of_format_1_opens_and_is_upgraded_by_the_first_write() -> io::Result<()> {
+    let probe = unpack("1")?;
+    let format = || fs::read_to_string(probe.data_folder().join("format"));
+    probe.query(&["MATCH (n) RETURN count(n)"]);
+    assert_eq!(format()?, "cypherflow 1\n");
     check(&probe);
+    assert_eq!(format()?, "cypherflow 2\n");
+
+    let collected = unpack("1")?;
+    collected.call(&["gc", "--format", "json"]).json::<serde_json::Value>();
+    check(&collected);
     Ok(())
+}
+
+#[test]
+fn a_folder_of_format_2_opens() -> io::Result<()> {
+    let probe = unpack("2")?;
+    check(&probe);
+    check_gaps(&probe);
+    Ok(())
+}
+
+/// Also what format 1 could not hold: a gap, remnants and a revoked derivation. `check` does not look
+/// at wholes in the history.
+fn fill_with_gaps(probe: &Sandbox) {
+    let forget = |n: u8| {
+        let pattern = format!("MATCH (w:Whole {{number: {n}}}) RETURN w");
+        probe.call(&["forget", "--format", "json", "--match", &pattern]).rows()
+    };
+    let gc = |history| {
+        probe
+            .call(&["gc", "--format", "json", "--keep-history", history])
+            .json::<serde_json::Value>()
+    };
+    probe.run(&[&whole(0)]);
+    forget(0);
+    gc("0");
+    fill(probe);
+    probe.run(&[&whole(1)]);
+    probe.run(&[&whole(2)]);
+    forget(1);
+    gc("100");
+    forget(2);
+}
+
+fn whole(number: u8) -> String {
+    format!("CREATE (:Part {{value: {number}}})-[:PART_OF]->(:Whole {{number: {number}}})")
+}
+
+fn check_gaps(probe: &Sandbox) {
+    let numbers =
+        "MATCH (w:Whole) WHERE w.number IS NOT NULL RETURN w.number, w.values ORDER BY w.number";
+    assert_eq!(probe.query(&[numbers]), json!([]));
+    assert_eq!(probe.query(&["--graph", "submissions", numbers]), json!([[1, [1]], [2, [2]]]));
+    (0..3).for_each(|number| assert_eq!(probe.run(&[&whole(number)]).ran(), (1, 0)));
 }
 
 #[test]
 fn a_folder_made_now_holds_the_same() {
     let probe = probe();
-    fill(&probe);
+    fill_with_gaps(&probe);
     check(&probe);
+    check_gaps(&probe);
 }
 
 #[test]
 #[ignore = "adds to the repository"]
 fn store_the_fixture() -> io::Result<()> {
     let probe = probe();
-    fill(&probe);
+    fill_with_gaps(&probe);
     let format = fs::read_to_string(probe.data_folder().join("format"))?;
     for name in FILES {
         let path = stored(format.trim().trim_start_matches("cypherflow "), name);

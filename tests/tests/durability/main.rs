@@ -1,6 +1,7 @@
 //! What a data folder survives, tested with real processes, signals and failing writes.
 #![cfg(unix)]
 
+mod collecting;
 mod conversation;
 mod crash;
 mod fixture;

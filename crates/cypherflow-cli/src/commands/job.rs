@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
 use super::{
-    explain::Question, export::Export, fetch, import::Import, query::Statement, run::Run, tasks,
+    backup, explain::Question, export::Export, fetch, forget::Forget, gc::Gc, import::Import,
+    query::Statement, run::Run, tasks,
 };
 use crate::{
     ProgressBar,
@@ -33,6 +34,9 @@ pub(crate) enum Job {
     Tasks,
     Import(Import),
     Export(Export),
+    Forget(Forget),
+    Gc(Gc),
+    Backup,
     /// Prints the stored file with this digest.
     Fetch(String),
     /// Prints the names that the shell completes, as JSON.
@@ -74,6 +78,9 @@ impl Job {
             Self::Import(import) => import.perform(site),
             Self::Export(export) => export.perform(site),
             Self::Fetch(blake3) => fetch::perform(&blake3, site),
+            Self::Forget(forget) => forget.perform(site),
+            Self::Gc(gc) => gc.perform(site),
+            Self::Backup => backup::perform(site),
             Self::Names(graph) => {
                 let mut out = site.console.out();
                 write_json_line(&mut out, &Names::of(&*site.engine.snapshot(graph)))?;
@@ -89,6 +96,7 @@ impl Job {
             Self::Explain(_) => ProgressBar::hidden(),
             Self::Import(_) => ProgressBar::new("Importing", None, Unit::Steps),
             Self::Export(_) => ProgressBar::new("Exporting", None, Unit::Steps),
+            Self::Forget(_) | Self::Gc(_) | Self::Backup => ProgressBar::hidden(),
             Self::Tasks | Self::Fetch(_) | Self::Names(_) => ProgressBar::hidden(),
         }
     }

@@ -1,8 +1,11 @@
 //! The commands that every service has. Each module describes one to clap, and executes it.
 
+pub(crate) mod backup;
 mod explain;
 mod export;
 mod fetch;
+mod forget;
+mod gc;
 mod import;
 pub(crate) mod init;
 mod job;
@@ -20,7 +23,8 @@ use crate::{error::Error, session::Session};
 type Execute = fn(&Session, &ArgMatches) -> Result<(), Error>;
 type Describe = fn(Command) -> Command;
 
-/// All but `serve`, which takes more of the service than its engine, and `init`, which takes less.
+/// All but `serve`, which takes more of the service than its engine, and `init` and `restore`,
+/// which take less.
 const COMMANDS: &[(&str, Describe, Execute)] = &[
     ("run", run::describe, run::execute),
     ("query", query::describe, query::execute),
@@ -30,11 +34,15 @@ const COMMANDS: &[(&str, Describe, Execute)] = &[
     ("import", import::describe, import::execute),
     ("export", export::describe, export::execute),
     ("fetch", fetch::describe, fetch::execute),
+    ("forget", forget::describe, forget::execute),
+    ("gc", gc::describe, gc::execute),
+    ("backup", backup::describe, backup::execute),
 ];
 
 pub(crate) fn describe() -> impl Iterator<Item = Command> {
     let commands = COMMANDS.iter().map(|(name, describe, _)| describe(Command::new(name)));
     commands.chain([
+        backup::describe_restore(Command::new(backup::RESTORE)),
         serve::describe(Command::new(serve::NAME)),
         init::describe(Command::new(init::NAME)),
     ])

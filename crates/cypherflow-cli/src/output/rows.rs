@@ -78,7 +78,7 @@ impl<'a> RowPrinter<'a> {
         self.end(columns, rest.plan())
     }
 
-    fn end(mut self, columns: &[String], plan: Option<String>) -> io::Result<()> {
+    pub fn end(mut self, columns: &[String], plan: Option<String>) -> io::Result<()> {
         let (console, is_only_plan) = (self.console, self.sink.is_none() && plan.is_some());
         match self.sink(columns)? {
             Sink::Table => {

@@ -23,6 +23,27 @@ impl GrowingGraph {
         self.graph.node_slots() - 1
     }
 
+    /// Leaves slots vacant, so that the next node gets index `next`.
+    pub fn skip_nodes(&mut self, next: u32) {
+        self.graph.vacant_nodes.insert_range(self.graph.node_slots()..next);
+        self.graph.nodes.pad_to(next as usize);
+    }
+
+    /// Fills a slot that was [skipped](Self::skip_nodes).
+    pub fn fill_node(&mut self, index: u32, record: Record) {
+        self.graph.put_node(index, Some(record));
+    }
+
+    /// Frees the memory of vacant slots.
+    pub fn pack(&mut self) {
+        let Graph { nodes, outgoing, incoming, vacant_nodes, .. } = &mut self.graph;
+        if !vacant_nodes.is_empty() {
+            vacant_nodes.optimize();
+            nodes.pack(Option::is_none);
+            [outgoing, incoming].into_iter().for_each(|side| side.pack(|links| links.len() == 0));
+        }
+    }
+
     /// Adds a relationship.
     #[inline]
     pub fn push_rel(&mut self, rel: Rel) {

@@ -7,6 +7,7 @@ mod growing;
 pub(crate) mod index;
 mod read;
 mod sorted;
+mod sparse;
 mod transaction;
 
 use std::sync::Arc;
@@ -83,6 +84,12 @@ impl Graph {
     #[inline]
     pub fn node(&self, index: u32) -> Option<&Record> {
         self.nodes.get(index as usize)?.as_ref()
+    }
+
+    /// The nodes in the slots from `from` on, with their indexes.
+    pub fn nodes_from(&self, from: u32) -> impl Iterator<Item = (u32, &Record)> {
+        let slots = self.nodes.entries(from as usize);
+        slots.filter_map(|(index, slot)| Some((index as u32, slot.as_ref()?)))
     }
 
     /// The relationship in slot `index`.

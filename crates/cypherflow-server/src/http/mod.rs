@@ -11,6 +11,7 @@ mod room;
 mod service;
 mod submissions;
 mod tasks;
+mod upkeep;
 pub(crate) mod wire;
 
 use std::{
@@ -69,6 +70,8 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
         .routes(routes!(events::follow))
         .routes(routes!(query::query))
         .routes(routes!(files::download))
+        .routes(routes!(upkeep::forget))
+        .routes(routes!(upkeep::gc))
         .routes(routes!(tasks::registered))
         .routes(routes!(service::health))
         .routes(routes!(service::metrics))

@@ -23,6 +23,16 @@ pub(super) struct QueryRequest {
     params: RawParams,
 }
 
+impl QueryRequest {
+    pub(super) fn read(self, style: Style) -> Result<Query<'static>, ApiError> {
+        let graph = match self.graph {
+            None | Some(Graph::Experience) => GraphName::Experience,
+            Some(Graph::Submissions) => GraphName::Submissions,
+        };
+        Ok(Query::new(self.query).on(graph).params(self.params.read(style)?))
+    }
+}
+
 /// The default is Experience.
 #[derive(Clone, Copy, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -64,11 +74,7 @@ pub(super) async fn query(
     Options(style): Options<Style>,
     Body(request, _room): Body<QueryRequest>,
 ) -> Result<Response, ApiError> {
-    let graph = match request.graph {
-        None | Some(Graph::Experience) => GraphName::Experience,
-        Some(Graph::Submissions) => GraphName::Submissions,
-    };
-    let query = Query::new(request.query).on(graph).params(request.params.read(style)?);
+    let query = request.read(style)?;
     let rows = app.engine.query(query).await?;
     wire::with_rows(rows.values().len(), move || {
         wire::json(&QueryAnswer {

@@ -17,7 +17,7 @@ impl Model {
         (0..rng.u8(..6)).for_each(|_| self.derive(rng));
         let fact_changes: Vec<_> = random::some(rng, 3, |rng| self.change_facts(rng));
 
-        let Contents { results, facts, history, next_sequence, next_task_id } = &mut self.0;
+        let Contents { results, facts, history, next_sequence, next_task_id, .. } = &mut self.0;
         let added = random::submission(rng, *next_sequence);
         history.push(added.clone());
         let expired = history.extract_if(.., |_| rng.u8(..8) == 0);
@@ -25,6 +25,7 @@ impl Model {
         *next_sequence += 1;
         *next_task_id += rng.u64(..1000);
         store.commit(&Commit {
+            recency: None,
             results,
             facts,
             fact_changes: &fact_changes,
@@ -89,7 +90,7 @@ impl Model {
 
 /// Everything in `contents`, in a form that can be compared.
 pub fn listing(contents: &Contents) -> Vec<String> {
-    let Contents { results, facts, history, next_sequence, next_task_id } = contents;
+    let Contents { results, facts, history, next_sequence, next_task_id, .. } = contents;
     let mut lines = vec![format!("{next_sequence} {next_task_id} {:?}", facts.indexes())];
     lines.extend(elements("fact", facts).chain(elements("result", results.graph.graph())));
     lines.extend(results.recipes.iter().map(|recipe| format!("{recipe:?}")));

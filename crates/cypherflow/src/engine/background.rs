@@ -66,6 +66,7 @@ impl Engine {
     pub fn suspend(&self) {
         let shared = &self.0.shared;
         if let Some(writer) = &shared.writer {
+            shared.upkeep.close();
             shared.runs().iter().for_each(Run::suspend);
             shared.files.blobs().close();
             writer.close();

@@ -1,4 +1,4 @@
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::SystemTime};
 
 use cypherflow_query::Limits;
 use cypherflow_store::{Contents, Store};
@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     AnyTask, Error, ExpressionParser, Files, Retention, WriteLimits,
-    experience::{Facts, Kinds, Ledger},
+    clock::Clock,
+    experience::{Facts, Kinds, Ledger, Lifetimes},
     history::History,
     submission::CYPHER,
     task::TaskSet,
@@ -31,6 +32,8 @@ pub struct EngineBuilder {
     retention: Retention,
     limits: Limits,
     write_limits: WriteLimits,
+    clock: Clock,
+    budget: Option<u64>,
 }
 
 impl EngineBuilder {
@@ -86,6 +89,19 @@ impl EngineBuilder {
         self
     }
 
+    /// Takes the time of day from `clock` instead of the system. It stamps submissions and results, and
+    /// says what has expired. Timeouts do not use it. It must be quick, and must not call the engine.
+    pub fn clock(mut self, clock: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
+        self.clock = Clock(Some(Arc::new(clock)));
+        self
+    }
+
+    /// [Keeps](Engine::keep_within) results, history and stored files within this many bytes.
+    pub fn budget(mut self, bytes: u64) -> Self {
+        self.budget = Some(bytes);
+        self
+    }
+
     /// Checks the specs and reads the data folder.
     pub fn build(self) -> Result<Engine, Error> {
         for (at, name) in self.parsers.iter().map(|parser| parser.name()).enumerate() {
@@ -99,12 +115,12 @@ impl EngineBuilder {
         files.blobs().clear_drafts();
         let contents = contents.unwrap_or_default();
         let kinds = Arc::new(Kinds::new(&contents, &tasks));
-        let Contents { results, facts, history: records, next_sequence, next_task_id } = contents;
+        let Contents { results, recency, facts, history: records, next_sequence, next_task_id } =
+            contents;
+        let counters = Arc::new(Counters::new(next_sequence, next_task_id));
+        let lifetimes = Lifetimes::new(&tasks, self.clock.clone());
         let sources = Sources {
-            ledger: Arc::new(Ledger::new(
-                results,
-                tasks.tasks.iter().map(|task| task.digest).collect(),
-            )),
+            ledger: Arc::new(Ledger::new(results, recency, lifetimes, Arc::clone(&counters))),
             facts: Arc::new(Facts::new(
                 facts,
                 Arc::clone(&kinds),
@@ -112,7 +128,7 @@ impl EngineBuilder {
                 self.write_limits,
             )),
             history: Arc::new(History::new(self.retention)),
-            counters: Arc::new(Counters::new(next_sequence, next_task_id)),
+            counters,
         };
         let running = Arc::default();
         let journal = Journal::new(Arc::clone(&running));
@@ -137,10 +153,14 @@ impl EngineBuilder {
             flights: Default::default(),
             watchdog: Default::default(),
             limits: self.limits,
+            clock: self.clock,
+            upkeep: Default::default(),
             submissions: Default::default(),
             queries: Default::default(),
             streams: Default::default(),
         });
-        Ok(Engine(Arc::new(Owner { shared })))
+        let engine =
+            Engine(Arc::new(Owner { files: shared.files.for_uploads(&shared.clock), shared }));
+        self.budget.map_or(Ok(()), |bytes| engine.keep_within(bytes)).map(|()| engine)
     }
 }

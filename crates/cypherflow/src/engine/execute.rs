@@ -155,7 +155,7 @@ impl Statement {
         }
         let _span = self.span();
         let facts = self.facts();
-        let glance = Glance::new(Experience { facts, results: ledger.quick_view(Versions::All)? });
+        let glance = Glance::new(Experience { facts, results: ledger.quick_view()? });
         let (time, memory) = (limits.time.min(IN_PLACE.time), limits.memory.min(IN_PLACE.memory));
         let cancel = Some(&glance.has_declined);
         let context =
@@ -242,13 +242,13 @@ impl Shared {
     pub(super) fn commit(&self, turn: Turn) -> Result<(), Error> {
         let save = |facts: &_, changes| Some(self.writer.as_ref()?.save_facts(facts, changes));
         if let Some(saved) = turn.commit(save)? {
-            saved.recv().map_err(|_| Error::Refused("the engine has been closed".into()))??;
+            saved.recv().map_err(|_| Error::closed())??;
         }
         Ok(())
     }
 }
 
-pub(super) async fn off_thread<T: Send + 'static>(
+pub(crate) async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
     let runtime = tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;

@@ -63,7 +63,9 @@ impl Engine {
     /// A submission's own graph and its tasks, as they stand. It takes time in proportion to their
     /// number, so call it off the async threads.
     pub fn submission_graph(&self, id: SubmissionId) -> Option<SubmissionGraph> {
-        let record = match self.handle(id) {
+        // Held until the results have been taken: a collection spares what a run's record mentions.
+        let handle = self.handle(id);
+        let record = match &handle {
             Some(running) => Arc::new(running.run.snapshot()),
             None => self.0.shared.history.find(id)?,
         };

@@ -16,15 +16,16 @@ mod stream;
 mod transaction;
 mod writer;
 
-use std::{fmt, sync::Arc, time::Instant};
+use std::{fmt, sync::Arc};
 
 pub use builder::EngineBuilder;
 use cypherflow_store::Request;
 pub use dry_run::{Forecast, Prospect};
+pub(crate) use execute::off_thread;
 pub use load::{LoadLimits, Totals};
 pub(crate) use load::{STRIDE, Share};
 pub use query::{GraphName, Query};
-pub(crate) use shared::Shared;
+pub(crate) use shared::{Counters, Shared};
 pub use stream::RowStream;
 pub use transaction::Transaction;
 
@@ -44,6 +45,7 @@ pub struct Engine(Arc<Owner>);
 /// Closes the engine. Background work holds only the [`Shared`] part, so it cannot keep it open.
 struct Owner {
     shared: Arc<Shared>,
+    files: Files,
 }
 
 impl Engine {
@@ -91,16 +93,15 @@ impl Engine {
         self.0.shared.parser_names()
     }
 
-    /// Its stored files.
+    /// Its stored files. One that is stored through this handle is not [collected](Self::collect) for
+    /// an hour, though nothing names it.
     pub fn files(&self) -> &Files {
-        &self.0.shared.files
+        &self.0.files
     }
 
     /// Starts to remove stored files.
     pub fn sweep_files(&self) -> FileSweep {
-        let now = Instant::now();
-        let oldest = self.0.shared.runs().iter().map(|run| run.started()).fold(now, Instant::min);
-        FileSweep::new(self.files(), oldest)
+        self.0.shared.sweep_files()
     }
 
     fn spawn(&self, driver: Driver, work: Work) -> Handle {

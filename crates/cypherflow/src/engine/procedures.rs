@@ -72,6 +72,8 @@ fn register_derivations(procedures: &mut Procedures, ledger: Arc<Ledger>) {
                 derivation.cost.into(),
             ])
         };
-        Ok(results.derivations.iter().filter_map(row).collect())
+        let revoked = results.revoked.all();
+        let standing = results.whole(0).filter(|(index, _)| !revoked.contains(*index));
+        Ok(standing.filter_map(|(_, derivation)| row(derivation)).collect())
     });
 }

@@ -39,7 +39,7 @@ pub enum GraphName {
 #[must_use]
 pub struct Query<'a> {
     pub(super) text: Cow<'a, str>,
-    pub(super) graph: GraphName,
+    pub(crate) graph: GraphName,
     pub(super) params: Params,
     pub(super) cancel: Option<Arc<AtomicBool>>,
     pub(super) is_read_only: bool,

@@ -1,6 +1,9 @@
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering::SeqCst},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::SeqCst},
+    },
+    time::Instant,
 };
 
 use cypherflow_query::{Limits, PlanCache, Procedures};
@@ -10,11 +13,13 @@ use foldhash::fast::RandomState;
 
 use super::{execute::Planned, load::Load, writer::Writer};
 use crate::{
-    ExpressionParser, Files, Prepared,
+    ExpressionParser, FileSweep, Files, Prepared,
+    clock::Clock,
     experience::{Experience, Facts, Kinds, Ledger, Versions},
     history::{History, SubmissionsView},
     run::{Flights, Run, Watchdog},
     task::TaskSet,
+    upkeep::Upkeep,
 };
 
 /// The submissions that have not ended, by sequence number.
@@ -40,6 +45,8 @@ pub(crate) struct Shared {
     pub watchdog: Watchdog,
     pub procedures: Procedures,
     pub limits: Limits,
+    pub clock: Clock,
+    pub upkeep: Upkeep,
     pub submissions: PlanCache<Prepared>,
     pub(super) queries: PlanCache<Planned>,
     /// How many streams have a thread.
@@ -55,7 +62,14 @@ impl Shared {
         self.running.iter().map(|run| Arc::clone(&run)).collect()
     }
 
+    pub fn sweep_files(&self) -> FileSweep {
+        let now = Instant::now();
+        let oldest = self.runs().iter().map(|run| run.started()).fold(now, Instant::min);
+        FileSweep::new(&self.files, oldest)
+    }
+
     pub(super) fn close(&self) {
+        self.upkeep.close();
         self.runs().iter().for_each(Run::cancel);
         self.files.blobs().close();
         self.writer.iter().for_each(Writer::close);
@@ -68,7 +82,9 @@ impl Shared {
     /// A submission enters the history before it stops running, and its results the ledger before
     /// either. Reading in the opposite order therefore misses nothing.
     pub fn submissions_view(&self, memory: usize) -> SubmissionsView {
-        let mut records: Vec<_> = self.runs().iter().map(|run| Arc::new(run.snapshot())).collect();
+        // Held until the results have been taken: a collection spares what a run's record mentions.
+        let runs = self.runs();
+        let mut records: Vec<_> = runs.iter().map(|run| Arc::new(run.snapshot())).collect();
         records.extend(self.history.records());
         SubmissionsView::new(records, &self.ledger.snapshot(), memory)
     }
@@ -77,8 +93,8 @@ impl Shared {
 /// Hands out the ids of submissions and tasks.
 pub(crate) struct Counters {
     engine: u64,
-    pub(super) next_sequence: AtomicU64,
-    pub(super) next_task_id: AtomicU64,
+    next_sequence: AtomicU64,
+    next_task_id: AtomicU64,
 }
 
 impl Counters {
@@ -92,6 +108,15 @@ impl Counters {
 
     pub fn next_submission(&self) -> SubmissionId {
         SubmissionId { sequence: self.next_sequence.fetch_add(1, SeqCst), engine: self.engine }
+    }
+
+    pub fn next_sequence(&self) -> u64 {
+        self.next_sequence.load(SeqCst)
+    }
+
+    #[inline]
+    pub fn next_task_id(&self) -> u64 {
+        self.next_task_id.load(SeqCst)
     }
 
     /// The first of `count` task ids.

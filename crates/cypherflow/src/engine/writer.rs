@@ -4,13 +4,15 @@
 //! statements share one sync. Results are also saved unasked, a few times a second.
 
 use std::{
-    sync::{Arc, atomic::Ordering::SeqCst, mpsc},
+    sync::{Arc, mpsc},
     thread::{self, JoinHandle},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use cypherflow_graph::{Changes, Graph};
-use cypherflow_store::{Commit, Status, Store, StoreError, SubmissionRecord};
+use cypherflow_store::{
+    Commit, Extent, Rewrite, Rewriter, Status, Store, StoreError, SubmissionRecord,
+};
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::oneshot;
 
@@ -26,6 +28,8 @@ use crate::{
 
 /// About how much finished work a crash can cost a submission that is still running.
 const SAVE_INTERVAL: Duration = Duration::from_millis(100);
+/// How often a commit also says when results were last used. Closing does too.
+const RECENCY_INTERVAL: Duration = Duration::from_secs(30);
 
 /// Called with a submission's record once that is on disk, or with a failed one if it cannot be.
 type Report = Box<dyn FnOnce(Arc<SubmissionRecord>) + Send>;
@@ -43,6 +47,7 @@ pub(super) struct Sources {
 pub(crate) struct Writer {
     inbox: Arc<Inbox>,
     thread: Mutex<Option<JoinHandle<()>>>,
+    rewriter: Rewriter,
 }
 
 #[derive(Default)]
@@ -55,8 +60,10 @@ struct Inbox {
 struct Requests {
     submissions: Vec<(Arc<SubmissionRecord>, Report)>,
     statements: Statements,
-    /// Those who wait for the requests of running submissions to be on disk.
+    /// Those who wait for all so far to be on disk, the requests of running submissions included.
     acceptances: Vec<oneshot::Sender<Saved>>,
+    /// A smaller file, which the next commit is to go to.
+    rewrite: Option<Rewrite>,
     is_closed: bool,
 }
 
@@ -77,8 +84,9 @@ impl Writer {
         sources: Sources,
         journal: Journal,
     ) -> Result<Self, Error> {
-        let saved_results = sources.ledger.progress();
+        let saved_results = sources.ledger.extent();
         let (inbox, unsaved, expired) = (Arc::<Inbox>::default(), Vec::new(), Vec::new());
+        let rewriter = store.rewriter();
         let mut saver = Saver {
             store,
             sources,
@@ -88,6 +96,8 @@ impl Writer {
             unsaved,
             expired,
             has_failed: false,
+            rewrite: None,
+            recency_saved: None,
         };
         for record in records.into_iter().map(Arc::new) {
             match record.status {
@@ -99,7 +109,7 @@ impl Writer {
             thread::Builder::new().name("cypherflow-writer".into()).spawn(move || saver.serve());
         let thread =
             thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
-        Ok(Self { inbox, thread: Mutex::new(Some(thread)) })
+        Ok(Self { inbox, thread: Mutex::new(Some(thread)), rewriter })
     }
 
     /// Saves a submission, with every result so far, and adds it to the history. A closed writer
@@ -134,12 +144,31 @@ impl Writer {
 
     /// Saves the requests of the accepted submissions that are running. A closed writer hangs up.
     pub(super) fn save_requests(&self) -> oneshot::Receiver<Saved> {
+        self.save_all(None)
+    }
+
+    fn save_all(&self, to: Option<Rewrite>) -> oneshot::Receiver<Saved> {
         let (reply, saved) = oneshot::channel();
-        if let Requests { acceptances, is_closed: false, .. } = &mut *self.inbox.requests.lock() {
+        if let Requests { acceptances, rewrite, is_closed: false, .. } =
+            &mut *self.inbox.requests.lock()
+        {
             acceptances.push(reply);
+            *rewrite = to.or(rewrite.take());
             self.inbox.arrived.notify_one();
         }
         saved
+    }
+
+    /// Blocks until all so far is on disk.
+    pub fn flush(&self) -> Result<(), Error> {
+        wait(self.save_all(None))
+    }
+
+    /// Blocks until the data folder holds no more results than `ledger` does. One thread may call this
+    /// at a time, and only it may collect meanwhile.
+    pub fn rewrite(&self, ledger: &Ledger) -> Result<(), Error> {
+        let rewrite = self.rewriter.start(&ledger.snapshot().results)?;
+        wait(self.save_all(rewrite))
     }
 
     /// Saves what is outstanding and unlocks the folder.
@@ -150,6 +179,10 @@ impl Writer {
             tracing::error!("the thread that writes the data folder panicked");
         }
     }
+}
+
+fn wait(saved: oneshot::Receiver<Saved>) -> Result<(), Error> {
+    Ok(saved.blocking_recv().map_err(|_| Error::closed())??)
 }
 
 fn failed(record: Arc<SubmissionRecord>, cause: impl std::fmt::Display) -> Arc<SubmissionRecord> {
@@ -164,22 +197,35 @@ struct Saver {
     sources: Sources,
     journal: Journal,
     inbox: Arc<Inbox>,
-    saved_results: (usize, usize),
+    saved_results: Extent,
     /// Submissions in the history that a failed commit left off the disk.
     unsaved: Vec<Arc<SubmissionRecord>>,
     /// Submissions that have left the history, but not yet the disk.
     expired: Vec<u64>,
     /// Whether the last commit failed. The next then waits until someone asks.
     has_failed: bool,
+    rewrite: Option<Rewrite>,
+    /// When a commit last said when results were used. `None` before the first commit.
+    recency_saved: Option<Instant>,
 }
 
 impl Saver {
     fn serve(mut self) {
         loop {
-            let Requests { submissions, statements, acceptances, is_closed } = self.next_requests();
+            let Requests { submissions, statements, acceptances, rewrite, is_closed } =
+                self.next_requests();
+            self.rewrite = rewrite;
             let entries = self.journal.due(!acceptances.is_empty(), is_closed);
-            let has_results = self.sources.ledger.progress() != self.saved_results;
-            let is_behind = has_results || !self.unsaved.is_empty() || !entries.is_empty();
+            let has_results = self.sources.ledger.extent() != self.saved_results;
+            // A process that has written nothing else leaves the folder as it is.
+            let has_recency = is_closed
+                && self.recency_saved.take().is_some()
+                && self.sources.ledger.has_unsaved_recency();
+            let is_behind = has_results
+                || has_recency
+                || self.rewrite.is_some()
+                || !self.unsaved.is_empty()
+                || !entries.is_empty();
             let is_due = is_behind && (is_closed || !self.has_failed || !acceptances.is_empty());
             let mut saved = Ok(());
             if is_due || !submissions.is_empty() || !statements.replies.is_empty() {
@@ -255,19 +301,31 @@ impl Saver {
         let _span =
             tracing::debug_span!("commit", submissions = records.len(), statements = changes.len())
                 .entered();
-        let Sources { ledger, counters, .. } = &self.sources;
+        let Sources { ledger, counters, history, .. } = &self.sources;
+        let is_due = self.recency_saved.is_none_or(|saved| saved.elapsed() >= RECENCY_INTERVAL);
+        let recency = (is_due || self.rewrite.is_some()).then(|| {
+            self.recency_saved = Some(Instant::now());
+            ledger.take_unsaved_recency()
+        });
         // Taken after the requests, so it has every result that they mention.
         let results = ledger.snapshot();
-        self.store.commit(&Commit {
+        // Taken after the results, so no submission stays that mentions what they have lost.
+        self.expired.extend(history.take_removed());
+        let commit = Commit {
             results: &results.results,
+            recency: recency.as_ref(),
             facts: &facts.unwrap_or_else(|| self.sources.facts.snapshot()),
             fact_changes: changes,
             submissions: records,
             expired: &self.expired,
-            next_sequence: counters.next_sequence.load(SeqCst),
-            next_task_id: counters.next_task_id.load(SeqCst),
-        })?;
-        self.saved_results = results.progress();
+            next_sequence: counters.next_sequence(),
+            next_task_id: counters.next_task_id(),
+        };
+        match self.rewrite.take() {
+            Some(rewrite) => self.store.commit_to(rewrite, &commit)?,
+            None => self.store.commit(&commit)?,
+        }
+        self.saved_results = results.extent();
         self.unsaved.clear();
         self.expired.clear();
         Ok(())

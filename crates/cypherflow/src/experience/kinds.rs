@@ -102,9 +102,9 @@ impl Kinds {
 
 fn label_sets(graph: &Graph) -> HashSet<Labels> {
     let mut last = Labels::default();
-    let nodes = (0..graph.node_slots()).filter_map(|node| graph.node(node));
-    nodes
-        .map(|node| node.labels)
+    graph
+        .nodes_from(0)
+        .map(|(_, node)| node.labels)
         .filter(|&labels| std::mem::replace(&mut last, labels) != labels)
         .collect()
 }

@@ -1,62 +1,65 @@
 //! The cache: every result, found by key or by content.
 
-use std::{cell::OnceCell, hash::BuildHasher, sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
-use cypherflow_graph::{Labels, Properties, Record, Rel, Value};
-use cypherflow_store::{Derivation, Key, Recipe, Results};
-use foldhash::{HashMap, HashSet, quality::RandomState};
+use cypherflow_graph::Record;
+use cypherflow_store::{Derivation, Extent, Indexes, Key, Recency, Results};
+use foldhash::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
-use super::{Linked, ResultsView, Versions, table::Table};
-use crate::{
-    lifecycle::Produced,
-    names::{self, SNAPSHOT},
-    task::CompiledTask,
+use super::{
+    Computation, Lifetimes, Linked, Listed, Recorder, ResultsView, Versions,
+    lifetimes::Expiring,
+    linked::Standing,
+    recorder::{ByContent, Recipes},
+    table::Table,
 };
+use crate::{Error, engine::Counters, lifecycle::Produced, task::CompiledTask};
 
 /// How many accesses to the tables are fetched ahead together.
 pub(crate) const BATCH: usize = 64;
+/// Indexes are never used again. Beyond this one, those that are left are for running submissions.
+const LAST_INDEX: usize = 4_000_000_000;
 
 pub(crate) struct Ledger {
     /// Apart, so that a miss does not wait for a batch that is being recorded. Locked before `state`.
-    by_key: Mutex<Table>,
-    state: Mutex<State>,
+    pub(super) by_key: Mutex<Table>,
+    pub(super) state: Mutex<State>,
+    pub lifetimes: Arc<Lifetimes>,
+    counters: Arc<Counters>,
+    is_full: AtomicBool,
 }
 
-struct State {
+pub(super) struct State {
     /// Copied on write while a reader holds it, so readers never hold the lock.
-    data: Arc<Linked>,
+    pub data: Arc<Linked>,
     /// Made on first use, so that a store opens quickly.
-    by_content: Option<ByContent>,
+    pub by_content: Option<ByContent>,
     recipes: Recipes,
-    /// The derivations that no lookup finds.
-    withdrawn: RoaringBitmap,
+    /// The derivations that no lookup finds: they have been revoked, or are being collected.
+    pub withdrawn: RoaringBitmap,
+    /// How many derivations have been collected.
+    pub collected: usize,
+    pub recency: Recency,
+    pub expiring: Expiring,
+    /// While a collection is under way, what has been found since it began.
+    pub found: Option<Indexes>,
+    /// The keys to revoke as they are recorded, each with the number of reasons.
+    pub doomed: HashMap<Key, usize>,
 }
 
-type Recipes = HashMap<([u8; 32], Labels), u32>;
-
-struct ByContent {
-    table: Table,
-    hasher: RandomState,
-}
-
-impl ByContent {
-    fn new(results: &Results) -> Self {
-        let (count, hasher) = (results.graph.graph().node_slots(), RandomState::default());
-        let hashes = (0..count).map(|index| hasher.hash_one(results.node(index)) as u32);
-        Self { table: Table::new(count as usize, hashes), hasher }
-    }
-
-    #[inline]
-    fn hash(&self, record: &Record) -> u32 {
-        self.hasher.hash_one(record) as u32
-    }
-
-    #[inline]
-    fn find(&self, results: &Results, hash: u32, record: &Record) -> Option<u32> {
-        self.table.find(hash, |index| results.node(index) == record)
+impl State {
+    pub fn revoke(&mut self, derivation: u32) {
+        self.withdrawn.insert(derivation);
+        Arc::make_mut(&mut self.data).results.revoked.push(derivation);
     }
 }
 
@@ -65,47 +68,102 @@ fn key_hash(key: Key) -> u32 {
     u128::from_le_bytes(key.0) as u32
 }
 
+/// What the table of keys holds for a derivation.
+pub(super) fn key_entry((index, derivation): (u32, &Derivation)) -> (u32, u32) {
+    (key_hash(derivation.key), index)
+}
+
+pub(super) fn table_of_keys(results: &Results) -> (Table, usize) {
+    let count = results.whole(0).count();
+    (Table::new(count, results.whole(0).map(key_entry)), results.derivations.len() - count)
+}
+
+fn is_full(results: &Results) -> bool {
+    results.derivations.len().max(results.graph.graph().node_slots() as usize) > LAST_INDEX
+}
+
 /// Looks keys up, and locks the results only once a hash matches.
 struct Finder<'a> {
     by_key: MutexGuard<'a, Table>,
     ledger: &'a Ledger,
-    state: OnceCell<MutexGuard<'a, State>>,
+    /// With the stamp for what is found.
+    state: Option<(MutexGuard<'a, State>, u64)>,
+    /// The time, once a result with a time to live has needed it.
+    now: Option<u64>,
 }
 
 impl Finder<'_> {
     /// A lookup is by key alone. Matching a task's inputs against results would pair the inputs of
     /// different computations.
     #[inline]
-    fn find(&self, key: Key) -> Option<Produced> {
-        let state = || self.state.get_or_init(|| self.ledger.state.lock());
-        let results = || &state().data.results;
-        let is_it = |index: u32| {
-            results().derivations[index as usize].key == key && !state().withdrawn.contains(index)
+    fn find(&mut self, key: Key) -> Option<Produced> {
+        let Self { by_key, ledger, state, now } = self;
+        let mut is_usable = |index: u32| {
+            let lock = || (ledger.state.lock(), ledger.counters.next_task_id());
+            let State { data, withdrawn, .. } = &*state.get_or_insert_with(lock).0;
+            let (lifetimes, derivation) =
+                (&ledger.lifetimes, &data.results.derivations[index as usize]);
+            let is_ahead = |expiry| expiry > *now.get_or_insert_with(|| lifetimes.clock.now());
+            derivation.key == key
+                && !withdrawn.contains(index)
+                && lifetimes.expiry(&data.results, derivation).is_none_or(is_ahead)
         };
-        let derivation = self.by_key.find(key_hash(key), is_it)?;
-        let result = results().derivations[derivation as usize].output;
-        Some(Produced { derivation, result, record: results().node(result).clone() })
+        let mut derivation = by_key.find(key_hash(key), &mut is_usable)?;
+        // One that had expired is usable again if its time to live has grown, beside its successor.
+        while ledger.lifetimes.has_ttl
+            && let Some(later) = by_key.find(key_hash(key), |it| it > derivation && is_usable(it))
+        {
+            derivation = later;
+        }
+        let (state, stamp) = state.as_mut()?;
+        state.recency.touch(derivation, *stamp);
+        if let Some(found) = &mut state.found {
+            found.derivations.insert(derivation);
+        }
+        let results = &state.data.results;
+        let result = results.derivations[derivation as usize].output;
+        Some(Produced { derivation, result, record: results.node(result).clone() })
     }
 }
 
 impl Ledger {
-    /// `current` holds the digests of the engine's tasks.
-    pub fn new(results: Results, current: HashSet<[u8; 32]>) -> Self {
-        let hashes = results.derivations.iter().map(|derivation| key_hash(derivation.key));
+    pub fn new(
+        results: Results,
+        recency: Recency,
+        lifetimes: Lifetimes,
+        counters: Arc<Counters>,
+    ) -> Self {
         let recipes = results.recipes.iter().map(|recipe| (recipe.digest, recipe.parameters));
-        let (by_key, recipes) =
-            (Table::new(results.derivations.len(), hashes), recipes.zip(0..).collect());
-        let withdrawn = results.revoked.all();
-        let data = Arc::new(Linked::new(results, current));
-        Self {
-            by_key: by_key.into(),
-            state: State { data, by_content: None, recipes, withdrawn }.into(),
+        let ((by_key, collected), lifetimes) = (table_of_keys(&results), Arc::new(lifetimes));
+        let is_full = is_full(&results).into();
+        let state = State {
+            recipes: recipes.zip(0..).collect(),
+            withdrawn: results.revoked.all(),
+            data: Arc::new(Linked::new(results, Arc::clone(&lifetimes))),
+            by_content: None,
+            collected,
+            recency,
+            expiring: Expiring::default(),
+            found: None,
+            doomed: HashMap::default(),
+        };
+        Self { by_key: by_key.into(), state: state.into(), lifetimes, counters, is_full }
+    }
+
+    #[inline]
+    pub fn check_room(&self) -> Result<(), Error> {
+        match self.is_full.load(Relaxed) {
+            true => Err(Error::Refused(format!(
+                "Experience has held {LAST_INDEX} results in its life, the limit; export the facts, \
+                 and start a new data folder"
+            ))),
+            false => Ok(()),
         }
     }
 
     #[inline]
     fn finder(&self) -> Finder<'_> {
-        Finder { by_key: self.by_key.lock(), ledger: self, state: OnceCell::new() }
+        Finder { by_key: self.by_key.lock(), ledger: self, state: None, now: None }
     }
 
     #[inline]
@@ -122,7 +180,7 @@ impl Ledger {
     ) {
         let mut kept = 0;
         for start in (0..tasks.len()).step_by(BATCH) {
-            let (finder, batch) = (self.finder(), start..tasks.len().min(start + BATCH));
+            let (mut finder, batch) = (self.finder(), start..tasks.len().min(start + BATCH));
             finder.by_key.warm(tasks[batch.clone()].iter().map(|task| key_hash(task.1)));
             for at in batch {
                 if let Some(produced) = finder.find(tasks[at].1) {
@@ -137,9 +195,11 @@ impl Ledger {
     }
 
     pub fn find_node(&self, record: &Record) -> Option<u32> {
-        let State { data, by_content, .. } = &mut *self.state.lock();
+        let State { data, by_content, found, .. } = &mut *self.state.lock();
         let by_content = by_content.get_or_insert_with(|| ByContent::new(&data.results));
-        by_content.find(&data.results, by_content.hash(record), record)
+        let index = by_content.find(&data.results, by_content.hash(record), record)?;
+        found.iter_mut().for_each(|found| _ = found.nodes.insert(index));
+        Some(index)
     }
 
     pub fn key_of(&self, derivation: u32) -> Key {
@@ -147,37 +207,56 @@ impl Ledger {
     }
 
     pub fn derivation_count(&self) -> usize {
-        self.state.lock().data.results.derivations.len()
+        let state = self.state.lock();
+        state.data.results.derivations.len() - state.collected
     }
 
     /// Changes whenever there is something new to save.
-    pub fn progress(&self) -> (usize, usize) {
-        self.state.lock().data.progress()
+    pub fn extent(&self) -> Extent {
+        self.state.lock().data.extent()
     }
 
-    /// Makes the keys of these derivations miss, until they are recorded again. The next commit saves
-    /// that.
-    #[allow(dead_code)]
+    /// When each derivation was last used.
+    pub fn recency(&self) -> Recency {
+        self.state.lock().recency.clone()
+    }
+
+    pub fn has_unsaved_recency(&self) -> bool {
+        self.state.lock().recency.has_unsaved()
+    }
+
+    /// [`recency`](Self::recency), for a commit.
+    pub fn take_unsaved_recency(&self) -> Recency {
+        self.state.lock().recency.take_unsaved()
+    }
+
+    /// Makes the keys of these derivations miss, until they are recorded again, and hides them from
+    /// readers. The next commit saves that.
     pub fn revoke(&self, derivations: impl IntoIterator<Item = u32>) {
-        let State { data, withdrawn, .. } = &mut *self.state.lock();
-        for derivation in derivations.into_iter().filter(|&it| withdrawn.insert(it)) {
-            Arc::make_mut(data).results.revoked.push(derivation);
-        }
+        let mut state = self.state.lock();
+        derivations.into_iter().for_each(|derivation| state.revoke(derivation));
     }
 
     /// Lets `record` add derivations, and returns the index of the first. No reader sees one half
     /// added.
     pub fn record(&self, record: impl FnOnce(&mut Recorder<'_>)) -> u32 {
         let mut state = self.state.lock();
-        let State { data, by_content, recipes, .. } = &mut *state;
+        let State { data, by_content, recipes, doomed, .. } = &mut *state;
         let results = &mut Arc::make_mut(data).results;
         let by_content = by_content.get_or_insert_with(|| ByContent::new(results));
         let first = results.derivations.len();
-        record(&mut Recorder { results, by_content, recipes, last_recipe: None });
+        record(&mut Recorder::new(results, by_content, recipes));
         let added = (first..results.derivations.len())
             .map(|index| key_hash(results.derivations[index].key));
         let (hashes, expected) =
             (SmallVec::<[_; 8]>::from_iter(added), by_content.table.expected / 2);
+        if is_full(results) {
+            self.is_full.store(true, Relaxed);
+        }
+        if !doomed.is_empty() {
+            let stale = results.whole(first).filter(|(_, it)| doomed.contains_key(&it.key));
+            Vec::from_iter(stale.map(|it| it.0)).into_iter().for_each(|it| state.revoke(it));
+        }
         drop(state);
 
         for (batch, start) in hashes.chunks(BATCH).zip((first as u32..).step_by(BATCH)) {
@@ -216,125 +295,21 @@ impl Ledger {
         if !state.data.is_linked() {
             Arc::make_mut(&mut state.data).link();
         }
-        ResultsView::new(Arc::clone(&state.data), versions)
+        let State { data, expiring, .. } = &mut *state;
+        if versions == Versions::Current && self.lifetimes.has_ttl {
+            for derivation in expiring.take_due(&data.results, &self.lifetimes) {
+                Arc::make_mut(data).demote(derivation, Standing::Outdated);
+            }
+        }
+        ResultsView::new(Arc::clone(data), versions)
     }
 
-    /// [`view`](Self::view), unless that would take more than a moment.
-    pub fn quick_view(&self, versions: Versions) -> Option<ResultsView> {
+    /// A [`view`](Self::view) of all versions, unless that would take more than a moment.
+    pub fn quick_view(&self) -> Option<ResultsView> {
         let mut state = self.state.try_lock_for(Duration::from_micros(50))?;
         if !state.data.is_linked() {
             Arc::get_mut(&mut state.data).filter(|data| data.backlog() <= 256)?.link();
         }
-        Some(ResultsView::new(Arc::clone(&state.data), versions))
+        Some(ResultsView::new(Arc::clone(&state.data), Versions::All))
     }
-}
-
-/// Adds derivations: first their nodes, then for each its relationships and itself.
-pub(crate) struct Recorder<'a> {
-    results: &'a mut Results,
-    by_content: &'a mut ByContent,
-    recipes: &'a mut Recipes,
-    /// The task whose derivation without parameters was added last, and its recipe.
-    last_recipe: Option<([u8; 32], u32)>,
-}
-
-/// A node of a submission, on its way to the results.
-pub(crate) struct Listed {
-    pub number: u32,
-    /// Whether no task of the submission produced it.
-    pub is_given: bool,
-    pub record: Record,
-}
-
-/// What a derivation records beside its task, nodes and relationships.
-pub(crate) struct Computation {
-    pub instance: u32,
-    pub task_id: u64,
-    pub key: Key,
-    /// What was written on the output node.
-    pub parameters: Properties,
-    pub time: u64,
-    /// In seconds.
-    pub cost: f32,
-}
-
-impl Recorder<'_> {
-    /// Says how many more tasks may soon be recorded, each with about two new nodes.
-    pub fn expect(&mut self, tasks: usize) {
-        self.by_content.table.expected = 2 * tasks;
-    }
-
-    /// Gives `added` the number of each of `nodes` and its index. Those that are new are added.
-    pub fn add_nodes(&mut self, nodes: Vec<Listed>, mut added: impl FnMut(u32, u32)) {
-        let (mut nodes, mut hashes) = (nodes.into_iter(), [0; BATCH]);
-        while nodes.len() > 0 {
-            let hashes = &mut hashes[..nodes.len().min(BATCH)];
-            hashes
-                .iter_mut()
-                .zip(nodes.as_slice())
-                .for_each(|(hash, node)| *hash = self.by_content.hash(&node.record));
-            self.by_content.table.warm(hashes.iter().copied());
-            for (&hash, Listed { number, is_given, record }) in hashes.iter().zip(&mut nodes) {
-                let known = self.by_content.find(self.results, hash, &record);
-                if let Some(index) = known.filter(|_| is_given) {
-                    self.results.given_again.push(index);
-                }
-                let index = known.unwrap_or_else(|| {
-                    let index = self.results.graph.push_node(record);
-                    self.by_content.table.insert(hash, index);
-                    index
-                });
-                added(number, index);
-            }
-        }
-    }
-
-    #[inline]
-    pub fn add_rel(&mut self, rel: Rel) {
-        self.results.graph.push_rel(rel);
-    }
-
-    /// Adds a derivation that read the relationships added since the last.
-    #[inline]
-    pub fn add_derivation(&mut self, of: &Computation, task: &CompiledTask, output: u32) {
-        let recipe = match self.last_recipe {
-            Some((digest, recipe)) if of.parameters.is_empty() && digest == task.digest => recipe,
-            _ => self.recipe(task, &of.parameters),
-        };
-        let Computation { key, task_id, time, cost, .. } = *of;
-        let rels_end = self.results.graph.graph().rel_slots();
-        self.results.derivations.push(Derivation {
-            key,
-            recipe,
-            output,
-            rels_end,
-            cost,
-            task_id,
-            time,
-        });
-    }
-
-    fn recipe(&mut self, task: &CompiledTask, parameters: &Properties) -> u32 {
-        let (digest, parameters) =
-            (task.digest, parameters.iter().map(|it| it.key).collect::<Labels>());
-        let recipe = *self.recipes.entry((digest, parameters)).or_insert_with(|| {
-            let definition = Some(Arc::new(task.spec.definition()));
-            let (task, version) = (task.name.clone(), task.version.clone());
-            self.results.recipes.push(Recipe { task, version, digest, parameters, definition });
-            self.results.recipes.len() as u32 - 1
-        });
-        self.last_recipe = parameters.is_empty().then_some((digest, recipe));
-        recipe
-    }
-}
-
-/// What Experience keeps of a fact that a task read: `(:Snapshot {bucket, …})`.
-pub(crate) fn snapshot_of(fact: &Record) -> Record {
-    let bucket = match *fact.labels {
-        [] => Value::Null,
-        [label] => label.into(),
-        _ => fact.labels.iter().copied().collect(),
-    };
-    let escaped = names::escape(&fact.properties, &["bucket"]);
-    Record::new(*SNAPSHOT, escaped.chain([("bucket".into(), bucket)]).collect::<Properties>())
 }

@@ -3,134 +3,38 @@
 use std::{collections::BTreeSet, num::NonZeroU32, sync::Arc};
 
 use cypherflow_graph::{
-    Chunks, Direction, Ends, Graph, GraphRead, Hop, NodeId, Properties, Record, RelId, Symbol,
-    Value, seek_by_scan,
+    Direction, Ends, Graph, GraphRead, Hop, NodeId, Properties, Record, RelId, Symbol, Value,
+    seek_by_scan,
 };
 use cypherflow_store::{Derivation, Results};
-use foldhash::HashSet;
 
+use super::linked::{Linked, Standing};
 use crate::{
     forward::forward,
     names::{KEYS, Keys},
 };
 
-/// Results, and what only queries need to know of them. That part is brought up to date by
-/// [`link`](Self::link), so that computing does not pay for it.
-#[derive(Clone)]
-pub(crate) struct Linked {
-    pub results: Results,
-    /// The digests of the engine's tasks.
-    current: Arc<HashSet<[u8; 32]>>,
-    recipe_is_current: Vec<bool>,
-    /// Whether some derivation is of another version than the engine's.
-    has_outdated: bool,
-    linked_derivations: usize,
-    linked_givens: usize,
-    /// The derivation of each relationship.
-    origins: Chunks<u32>,
-    marks: Chunks<Mark>,
-    /// For each derivation, one more than the index of the last before it with the same output.
-    earlier_producers: Chunks<Option<NonZeroU32>>,
-}
-
-/// What the derivations say of one node.
-#[derive(Clone, Copy, Default)]
-struct Mark {
-    /// One more than the index of the first that produced it.
-    producer: Option<NonZeroU32>,
-    /// Likewise of the last.
-    last_producer: Option<NonZeroU32>,
-    /// Whether a submission has written it, with no task to produce it.
-    is_given: bool,
-    /// Whether one of a current version produced it, and whether one read it.
-    is_made: bool,
-    is_read: bool,
-}
-
-impl Linked {
-    pub fn new(results: Results, current: HashSet<[u8; 32]>) -> Self {
-        Self {
-            results,
-            current: Arc::new(current),
-            recipe_is_current: Vec::new(),
-            has_outdated: false,
-            linked_derivations: 0,
-            linked_givens: 0,
-            origins: Chunks::default(),
-            marks: Chunks::default(),
-            earlier_producers: Chunks::default(),
-        }
-    }
-
-    /// Changes whenever there is something new to save.
-    pub fn progress(&self) -> (usize, usize) {
-        (self.results.derivations.len(), self.results.revoked.position())
-    }
-
-    pub fn is_linked(&self) -> bool {
-        self.linked_derivations == self.results.derivations.len() && self.results.graph.is_linked()
-    }
-
-    /// About how many steps [`link`](Self::link) would take.
-    pub fn backlog(&self) -> usize {
-        let Results { graph, derivations, given_again, .. } = &self.results;
-        (derivations.len() - self.linked_derivations)
-            + (graph.graph().rel_slots() as usize - self.origins.len())
-            + (given_again.position() - self.linked_givens)
-    }
-
-    pub fn link(&mut self) {
-        self.results.graph.link();
-        let results = &self.results;
-        let recipes = results.recipes.iter().skip(self.recipe_is_current.len());
-        self.recipe_is_current.extend(recipes.map(|recipe| self.current.contains(&recipe.digest)));
-        for index in self.linked_derivations..results.derivations.len() {
-            let derivation = &results.derivations[index];
-            let is_current = self.recipe_is_current[derivation.recipe as usize];
-            self.has_outdated |= !is_current;
-            let output = self.marks.slot(derivation.output as usize);
-            output.producer = output.producer.or(NonZeroU32::new(index as u32 + 1));
-            *self.earlier_producers.slot(index) =
-                std::mem::replace(&mut output.last_producer, NonZeroU32::new(index as u32 + 1));
-            output.is_made |= is_current;
-            for rel in results.rels_of(index).filter_map(|rel| results.graph.graph().rel(rel)) {
-                self.origins.push(index as u32);
-                for node in [rel.from, rel.to] {
-                    let mark = self.marks.slot(node as usize);
-                    mark.is_given |= mark.producer.is_none();
-                    mark.is_read |= is_current;
-                }
-            }
-        }
-        for node in results.given_again.since(self.linked_givens) {
-            self.marks.slot(node as usize).is_given = true;
-        }
-        (self.linked_derivations, self.linked_givens) =
-            (results.derivations.len(), results.given_again.position());
-    }
-}
-
 /// Which derivations a reader sees.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Versions {
+    /// All that have not been revoked.
     All,
-    /// Those made by the engine's tasks as they are now.
+    /// Those of them that the engine's tasks made as they are now, and that have not expired.
     Current,
 }
 
 pub(crate) struct ResultsView {
     data: Arc<Linked>,
-    hides_outdated: bool,
+    /// The lowest standing that it shows, and whether any derivation is below that.
+    shows: Standing,
+    hides_some: bool,
     keys: &'static Keys,
 }
 
 impl ResultsView {
     pub(super) fn new(data: Arc<Linked>, versions: Versions) -> Self {
-        Self {
-            hides_outdated: versions == Versions::Current && data.has_outdated,
-            data,
-            keys: &KEYS,
-        }
+        let shows = if versions == Versions::All { Standing::Outdated } else { Standing::Current };
+        Self { shows, hides_some: data.lowest < shows, data, keys: &KEYS }
     }
 
     #[inline]
@@ -142,11 +46,13 @@ impl ResultsView {
         &self.data.results
     }
 
-    /// The derivations that produced node `index`, newest first.
+    /// The derivations that produced node `index` and have not been revoked, newest first.
     pub fn producers(&self, index: u32) -> impl Iterator<Item = u32> {
         let last = self.data.marks.get(index as usize).and_then(|mark| mark.last_producer);
         let earlier = |it: &NonZeroU32| self.data.earlier_producers[it.get() as usize - 1];
-        std::iter::successors(last, earlier).map(|it| it.get() - 1)
+        std::iter::successors(last, earlier)
+            .map(|it| it.get() - 1)
+            .filter(|&it| self.data.standing(it) > Standing::Gone)
     }
 
     /// Whether a submission has written node `index`, with no task to produce it.
@@ -164,8 +70,11 @@ impl ResultsView {
     }
 
     fn node_provenance(&self, node: NodeId, key: Symbol) -> Option<Value> {
-        let producer = self.data.marks.get(node.index() as usize)?.producer?;
-        self.provenance(&self.data.results.derivations[producer.get() as usize - 1], key)
+        let mut producer = self.data.marks.get(node.index() as usize)?.producer?.get() - 1;
+        if self.data.lowest == Standing::Gone && self.data.standing(producer) == Standing::Gone {
+            producer = self.producers(node.index()).last()?;
+        }
+        self.provenance(&self.data.results.derivations[producer as usize], key)
     }
 
     fn provenance(&self, derivation: &Derivation, key: Symbol) -> Option<Value> {
@@ -184,28 +93,29 @@ impl ResultsView {
     fn shown<T: Copy, R>(
         &self,
         out: &mut Vec<T>,
-        is_current: impl Fn(T) -> bool,
+        is_shown: impl Fn(T) -> bool,
         read: impl FnOnce(&mut Vec<T>) -> R,
     ) -> R {
         let start = out.len();
         let result = read(out);
-        if self.hides_outdated {
-            out.extract_if(start.., |item| !is_current(*item)).for_each(drop);
+        if self.hides_some {
+            out.extract_if(start.., |item| !is_shown(*item)).for_each(drop);
         }
         result
     }
 
-    fn hop_is_current(&self, hop: Hop) -> bool {
-        let is_current = |origin: &Derivation| self.data.recipe_is_current[origin.recipe as usize];
-        self.origin(hop.rel).is_some_and(is_current) && self.node_is_current(hop.node)
+    fn shows_hop(&self, hop: Hop) -> bool {
+        let origin = self.data.origins.get(hop.rel.index() as usize);
+        origin.is_some_and(|&origin| self.data.standing(origin) >= self.shows)
+            && self.shows_node(hop.node)
     }
 
     /// What only an old version produced is outdated, even if a current task has read it.
-    fn node_is_current(&self, node: NodeId) -> bool {
-        self.data
-            .marks
-            .get(node.index() as usize)
-            .is_some_and(|mark| mark.is_made || (mark.is_given && mark.is_read))
+    fn shows_node(&self, node: NodeId) -> bool {
+        self.data.marks.get(node.index() as usize).is_some_and(|mark| match self.shows {
+            Standing::Current => mark.made > 0 || (mark.is_given && mark.read > 0),
+            _ => mark.mentions > 0,
+        })
     }
 }
 
@@ -247,7 +157,7 @@ impl GraphRead for ResultsView {
 
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
         let expand = |out: &mut _| self.inner().expand(node, direction, types, out);
-        self.shown(out, |hop| self.hop_is_current(hop), expand);
+        self.shown(out, |hop| self.shows_hop(hop), expand);
     }
 
     fn expand_all(
@@ -258,15 +168,11 @@ impl GraphRead for ResultsView {
         out: &mut Vec<Hop>,
     ) {
         let expand = |out: &mut _| self.inner().expand_all(nodes, direction, types, out);
-        self.shown(out, |hop| self.hop_is_current(hop), expand);
+        self.shown(out, |hop| self.shows_hop(hop), expand);
     }
 
     fn scan(&self, label: Option<Symbol>, from: NodeId, out: &mut Vec<NodeId>) -> Option<NodeId> {
-        self.shown(
-            out,
-            |node| self.node_is_current(node),
-            |out| self.inner().scan(label, from, out),
-        )
+        self.shown(out, |node| self.shows_node(node), |out| self.inner().scan(label, from, out))
     }
 
     fn labels(&self, out: &mut BTreeSet<Symbol>) {
@@ -289,6 +195,6 @@ impl GraphRead for ResultsView {
             return seek_by_scan(self, label, key, value, out);
         }
         let seek = |out: &mut _| self.inner().seek(label, key, value, out);
-        self.shown(out, |node| self.node_is_current(node), seek);
+        self.shown(out, |node| self.shows_node(node), seek);
     }
 }

@@ -21,10 +21,10 @@ fn empty_slots(count: usize) -> Vec<u64> {
 }
 
 impl Table {
-    /// A table of the `count` indexes from 0 on, which have these hashes.
-    pub fn new(count: usize, hashes: impl Iterator<Item = u32>) -> Self {
+    /// A table of these hashes and indexes, of which there are about `count`.
+    pub fn new(count: usize, entries: impl Iterator<Item = (u32, u32)>) -> Self {
         let mut table = Self { slots: empty_slots(count), len: 0, expected: 0 };
-        hashes.zip(0..).for_each(|(hash, index)| table.insert(hash, index));
+        entries.for_each(|(hash, index)| table.insert(hash, index));
         table
     }
 
@@ -35,7 +35,7 @@ impl Table {
 
     /// The first place from the home of `hash` whose slot is empty or passes `stop`.
     #[inline]
-    fn probe(&self, hash: u32, stop: impl Fn(u64) -> bool) -> usize {
+    fn probe(&self, hash: u32, mut stop: impl FnMut(u64) -> bool) -> usize {
         let mut at = self.home(hash);
         while self.slots[at] != EMPTY && !stop(self.slots[at]) {
             at = (at + 1) & (self.slots.len() - 1);
@@ -44,7 +44,7 @@ impl Table {
     }
 
     #[inline]
-    pub fn find(&self, hash: u32, is_it: impl Fn(u32) -> bool) -> Option<u32> {
+    pub fn find(&self, hash: u32, mut is_it: impl FnMut(u32) -> bool) -> Option<u32> {
         let at = self.probe(hash, |slot| (slot >> 32) as u32 == hash && is_it(slot as u32));
         (self.slots[at] != EMPTY).then_some(self.slots[at] as u32)
     }
@@ -86,7 +86,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         let hash = |_| [0, u32::MAX, random.u32(..), random.u32(..)][random.usize(..4)];
         let hashes: Vec<_> = (0..2000).map(hash).collect();
-        let mut table = Table::new(10, hashes[..10].iter().copied());
+        let mut table = Table::new(10, hashes[..10].iter().copied().zip(0..));
         for (index, &hash) in (0..).zip(&hashes).skip(10) {
             assert_eq!(table.find(hash, |found| found == index), None);
             table.insert(hash, index);

@@ -1,10 +1,6 @@
 //! Works out why each task of one submission ran or did not.
 
-use std::{
-    fmt,
-    sync::Arc,
-    time::{Duration, UNIX_EPOCH},
-};
+use std::{fmt, sync::Arc, time::Duration};
 
 use cypherflow_graph::Draft;
 use cypherflow_store::{SubmissionId, TaskState};
@@ -53,7 +49,7 @@ impl Inquiry {
         let (draft, influence) = (draft_of(&graph), Influence::of(&graph));
         let (survey, pasts, sketcher) =
             (Survey::of(&graph.tasks, &recorded), Pasts::default(), Sketcher::default());
-        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+        let now = shared.clock.now();
         let ended_at = shared.history.find(id).map_or(now, |record| record.finished_at);
         Self { shared, id, ended_at, graph, draft, recorded, survey, influence, pasts, sketcher }
     }

@@ -91,8 +91,8 @@ impl Pasts {
         let current = shared.tasks.tasks.iter().find(|it| it.name == task.name);
         let current = current.map(|it| (&it.version, Arc::new(it.spec.definition())));
         let stored = || {
-            let mut recipes = recorded.entries().map(|entry| entry.recipe);
-            recipes.rfind(|it| it.task == task.name && it.version == task.version)
+            let recipes = recorded.entries().map(|entry| entry.recipe);
+            recipes.filter(|it| it.task == task.name && it.version == task.version).last()
         };
         let definition = match (own, &current) {
             (Some(own), _) => recorded.entry(own).recipe.definition.clone(),

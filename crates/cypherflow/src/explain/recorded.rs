@@ -69,14 +69,14 @@ impl Recorded {
         Entry { index, stored, recipe: &results.recipes[stored.recipe as usize] }
     }
 
-    /// Oldest first.
-    pub fn entries(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> {
-        (0..self.0.results().derivations.len() as u32).map(|index| self.entry(index))
+    /// Those that have not been collected, oldest first.
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.0.results().whole(0).map(|(index, _)| self.entry(index))
     }
 
     /// The latest derivation with this key, even if it has been forgotten.
     pub fn find(&self, key: Key) -> Option<u32> {
-        self.entries().rfind(|entry| entry.stored.key == key).map(|entry| entry.index)
+        self.entries().filter(|entry| entry.stored.key == key).last().map(|entry| entry.index)
     }
 
     pub fn index_of(&self, node: NodeId) -> Option<u32> {
@@ -101,7 +101,6 @@ impl Recorded {
 
     /// The relationships that a derivation read.
     pub fn reads(&self, derivation: u32) -> impl Iterator<Item = &Rel> {
-        let results = self.0.results();
-        results.rels_of(derivation as usize).filter_map(|rel| results.graph.graph().rel(rel))
+        self.0.results().read_by(derivation)
     }
 }

@@ -29,6 +29,8 @@ pub use sweep::FileSweep;
 pub use value::File;
 pub use working_folder::WorkingFolder;
 
+use crate::clock::Clock;
+
 /// An engine's stored files. Clones are cheap. Every method may wait for the disk, so an async task
 /// calls them through `spawn_blocking`.
 ///
@@ -43,10 +45,12 @@ pub use working_folder::WorkingFolder;
 ///     });
 /// ```
 #[derive(Clone, Debug)]
-pub struct Files(Arc<Inner>);
+pub struct Files(Arc<Inner>, Option<Clock>);
 
 #[derive(Debug)]
 struct Inner {
+    /// Until when each upload stays, though nothing may name it yet.
+    uploads: Mutex<foldhash::HashMap<blake3::Hash, u64>>,
     blobs: Blobs,
     reach: Mutex<Reach>,
 }
@@ -54,7 +58,8 @@ struct Inner {
 impl Files {
     /// Touches no disk, since the folder may turn out to be another process's.
     pub(crate) fn new(data_folder: Option<&Path>) -> Self {
-        Self(Arc::new(Inner { blobs: Blobs::new(data_folder), reach: Mutex::default() }))
+        let (reach, uploads) = Default::default();
+        Self(Arc::new(Inner { blobs: Blobs::new(data_folder), reach, uploads }), None)
     }
 
     pub(crate) fn blobs(&self) -> &Blobs {
@@ -113,17 +118,17 @@ impl Files {
     pub fn adopt(&self, path: impl AsRef<Path>) -> Result<File, FileError> {
         let path = path.as_ref();
         let source = access::open_anywhere(path).map_err(FileError::at(path.display()))?;
-        Ok(File::unnamed(self.0.blobs.adopt(path, &source)?))
+        Ok(File::unnamed(self.0.blobs.adopt(path, &source)?)).inspect(|file| self.note_upload(file))
     }
 
     /// What `file(path)` gives in Cypher.
     pub fn ingest(&self, path: &str) -> Result<File, FileError> {
-        self.intake(path)?.file(path)
+        self.intake(path)?.file(path).inspect(|file| self.note_upload(file))
     }
 
     /// What `files(glob)` gives in Cypher.
     pub fn ingest_all(&self, glob: &str) -> Result<Vec<File>, FileError> {
-        self.intake(glob)?.files(glob)
+        self.intake(glob)?.files(glob).inspect(|all| all.iter().for_each(|it| self.note_upload(it)))
     }
 
     /// The real path of a file or folder, if the rules of `file()` let it be read. Call this before

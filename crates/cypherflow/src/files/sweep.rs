@@ -5,6 +5,31 @@ use std::time::Instant;
 use cypherflow_store::Hold;
 
 use super::{File, FileError, Files};
+use crate::clock::Clock;
+
+/// For how many milliseconds an upload is kept.
+const UPLOAD_TIME: u64 = 60 * 60 * 1000;
+
+impl Files {
+    /// The same files, for callers outside any submission. What they store is an upload: it is kept
+    /// for a while, so that a later submission or statement can name it.
+    pub(crate) fn for_uploads(&self, clock: &Clock) -> Self {
+        Self(self.0.clone(), Some(clock.clone()))
+    }
+
+    pub(super) fn note_upload(&self, file: &File) {
+        if let Some(until) = self.1.as_ref().map(|clock| clock.now().saturating_add(UPLOAD_TIME)) {
+            self.0.uploads.lock().insert(file.blob.digest, until);
+        }
+    }
+
+    /// The uploads that are still kept.
+    pub(crate) fn uploads(&self, now: u64) -> Vec<blake3::Hash> {
+        let mut uploads = self.0.uploads.lock();
+        uploads.retain(|_, until| *until > now);
+        uploads.keys().copied().collect()
+    }
+}
 
 /// Removes stored files, but none that running or later work has used. Begin it *before* taking the
 /// snapshot that says which files are still named.

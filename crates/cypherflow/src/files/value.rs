@@ -26,7 +26,7 @@ const BLAKE3: ArcStr = arcstr::literal!("blake3");
 #[serde(try_from = "Fields", into = "Fields")]
 pub struct File {
     pub(super) path: Option<ArcStr>,
-    pub(super) blob: Blob,
+    pub(crate) blob: Blob,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -95,7 +95,7 @@ impl File {
         Self::unnamed(self.blob)
     }
 
-    pub(super) fn unnamed(blob: Blob) -> Self {
+    pub(crate) fn unnamed(blob: Blob) -> Self {
         Self { path: None, blob }
     }
 }

@@ -5,7 +5,10 @@ mod graph;
 mod replay;
 mod tasks;
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Weak},
+};
 
 use cypherflow_store::{SubmissionId, SubmissionRecord};
 use graph::Budget;
@@ -47,6 +50,23 @@ struct Kept {
     accepted: Queue,
     /// Those that an earlier process left unfinished, until they are resumed.
     interrupted: Vec<Record>,
+    /// Those that are in the history no more, but that someone may still read.
+    lent: Lent,
+    /// The sequence numbers of those that a collection has removed, until the writer takes them.
+    removed: Vec<u64>,
+}
+
+#[derive(Default)]
+struct Lent(Vec<Weak<SubmissionRecord>>);
+
+impl Lent {
+    fn add(&mut self, record: &Record) {
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|record| record.strong_count() > 0);
+            self.0.reserve(self.0.len());
+        }
+        self.0.push(Arc::downgrade(record));
+    }
 }
 
 /// Submissions that have ended, oldest first.
@@ -82,8 +102,41 @@ impl History {
         {
             *bytes -= oldest.size();
             expire(oldest.id.sequence);
+            if Arc::strong_count(&oldest) > 1 {
+                kept.lent.add(&oldest);
+            }
         }
         records.push_back(record);
+    }
+
+    /// Notes a record that never enters the history, so that a collection keeps what it mentions.
+    pub fn lend(&self, record: &Record) {
+        self.kept.lock().lent.add(record);
+    }
+
+    /// The records outside the history that someone still holds.
+    pub fn lent(&self) -> Vec<Record> {
+        self.kept.lock().lent.0.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Removes the submissions that have ended and are `chosen`. `is_saved` if there is a writer.
+    pub fn remove(&self, chosen: impl Fn(u64) -> bool, is_saved: bool) {
+        let Kept { awaited, accepted, lent, removed, .. } = &mut *self.kept.lock();
+        for Queue { records, bytes } in [awaited, accepted] {
+            records.retain(|record| {
+                let goes = chosen(record.id.sequence);
+                if goes {
+                    *bytes -= record.size();
+                    removed.extend(is_saved.then_some(record.id.sequence));
+                    lent.add(record);
+                }
+                !goes
+            });
+        }
+    }
+
+    pub fn take_removed(&self) -> Vec<u64> {
+        std::mem::take(&mut self.kept.lock().removed)
     }
 
     pub fn add_interrupted(&self, record: Record) {

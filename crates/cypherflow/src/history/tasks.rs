@@ -55,7 +55,7 @@ pub struct SubmissionGraph {
 pub struct SubmissionNode {
     /// Its labels and properties.
     pub record: Record,
-    /// The equal result in Experience, if the submission recorded or found one.
+    /// The equal result in Experience, if the submission recorded or found one that has not been collected.
     pub result: Option<NodeId>,
 }
 
@@ -66,7 +66,9 @@ impl SubmissionGraph {
         let Trace { nodes, rels, tasks, .. } = Trace::read(&of.trace).unwrap_or_default();
         let node = |content: Content| SubmissionNode {
             result: match content {
-                Content::Result(index) => Some(NodeId::new(RESULTS_SPACE, index)),
+                Content::Result(index) => {
+                    results.graph.graph().node(index).map(|_| NodeId::new(RESULTS_SPACE, index))
+                }
                 Content::Own(_) => None,
             },
             record: record_of(content, results),

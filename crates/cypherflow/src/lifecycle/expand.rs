@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use cypherflow_graph::{ArcStr, Properties, Symbol};
-use cypherflow_store::TaskState;
+use cypherflow_store::{Key, TaskState};
 use foldhash::HashMap;
 
 use super::{Detail, Machine, Produced, graft::Graft};
@@ -216,6 +216,22 @@ impl Machine {
                 (graft.nodes.clone(), &*expansions.all[graft.expansion as usize].waiters)
             };
             expansions.grafts.iter().map(section).filter(|section| !section.1.is_empty())
+        })
+    }
+
+    /// The derivations of its expansions.
+    pub fn expansion_derivations(&self) -> impl Iterator<Item = u32> {
+        self.expansions.iter().flat_map(|it| &it.all).map(|it| it.produced.derivation)
+    }
+
+    /// The keys of the answers that active tasks wait to see recorded.
+    pub fn awaited_answers(&self) -> impl Iterator<Item = Key> {
+        self.expansions.iter().flat_map(move |expansions| {
+            let waiting = expansions.answered.iter().filter(|it| self.is_active(*it.0));
+            waiting.filter_map(|(&instance, &expansion)| {
+                let properties = expansions.all[expansion as usize].ending.clone()?.ok()?;
+                Some(self.answer_key(&Answer { instance, properties }))
+            })
         })
     }
 

@@ -131,6 +131,11 @@ impl Machine {
         self.origin(node).is_some()
     }
 
+    #[inline]
+    pub(super) fn is_copy_of_fact(&self, node: u32) -> bool {
+        self.origin(node).is_some_and(|origin| origin.space() != RESULTS_SPACE)
+    }
+
     /// The number of the node's profile. A copy is never open, so its profile is empty.
     #[inline]
     fn profile_of(
@@ -140,9 +145,6 @@ impl Machine {
         origin: Option<NodeId>,
         known: &mut Profiles,
     ) -> u32 {
-        if let Some(result) = origin.filter(|origin| origin.space() == RESULTS_SPACE) {
-            self.results.set(node, result.index());
-        }
         let signature = origin.is_none().then(|| tasks.signature(&self.graph, node));
         let (number, is_new) = known.number(signature);
         if is_new {

@@ -95,10 +95,9 @@ impl Machine {
 
     /// The key of the derivation that records an expansion's answer: a hash of the task's own key,
     /// the answer, and the nodes that it came from.
-    pub fn answer_key(&mut self, Answer { instance, properties }: &Answer) -> Key {
+    pub fn answer_key(&self, Answer { instance, properties }: &Answer) -> Key {
         let mut out = Vec::new();
         let own = self.key(*instance, &mut out);
-        self.sort_matches();
         out.clear();
         out.extend_from_slice(&own.0);
         out.put_properties(properties);

@@ -105,10 +105,11 @@ impl Machine {
         let mut list = |node: u32| {
             if self.results.raw(node) == NONE {
                 self.results.set(node, LISTED);
-                // A copied result has its index from the start, so this copy is of a fact.
-                let (record, is_fact) = (self.graph.node(node), self.is_copy(node));
+                // A copied result is found again by its content, since it may have been collected.
+                let (record, is_fact) = (self.graph.node(node), self.is_copy_of_fact(node));
                 let record = if is_fact { snapshot_of(record) } else { record.clone() };
-                let is_given = self.nodes[node as usize].progress == Progress::Given;
+                let is_given = self.nodes[node as usize].progress == Progress::Given
+                    && (is_fact || !self.is_copy(node));
                 nodes.push(Listed { number: node, is_given, record });
             }
         };
@@ -143,6 +144,11 @@ impl Machine {
         let recorded =
             (0..self.graph.node_count()).filter(|&node| self.results.get(node).is_some());
         recorded.map(|node| self.graph.node(node).labels)
+    }
+
+    /// The indexes of its nodes that are among the results.
+    pub fn recorded_nodes(&self) -> impl Iterator<Item = u32> {
+        (0..self.graph.node_count()).filter_map(|node| self.results.get(node))
     }
 
     /// The label sets of the nodes that the submission wrote, perhaps with repeats.

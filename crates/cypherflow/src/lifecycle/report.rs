@@ -111,7 +111,7 @@ impl Machine {
         let nodes = self.nodes.iter().enumerate().map(|(node, state)| {
             let content = match self.results.get(node as u32) {
                 // What Experience holds of a fact is its snapshot, which has other labels.
-                Some(result) if !self.is_copy(node as u32) => Content::Result(result),
+                Some(result) if !self.is_copy_of_fact(node as u32) => Content::Result(result),
                 _ => content_of(graph.node(node as u32), ledger),
             };
             (content, state.profile)

@@ -177,6 +177,7 @@ impl Run {
     fn answer(&self, state: &mut State, answer: Answer, news: &mut Vec<News>) {
         let Some(machine) = &mut state.machine else { return };
         let (key, instance) = (machine.answer_key(&answer), answer.instance);
+        machine.sort_matches();
         // It was left if the task shared the verification of its expansion.
         state.expected.remove(&instance);
         let closings = self.shared.flights.closings();

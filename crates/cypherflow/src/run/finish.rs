@@ -184,6 +184,7 @@ impl Run {
             run.publish(Ok(Outcome::new(record, rows, notice, ledger)));
         };
         if self.origin.mode == Mode::DryRun {
+            self.shared.history.lend(&record);
             return report(record);
         }
         let Some(writer) = &self.shared.writer else {

@@ -18,7 +18,7 @@ use tokio::task::AbortHandle;
 use super::{Run, State, lane::Finished};
 use crate::{
     engine::Shared,
-    experience::{Computation, Ledger},
+    experience::{Computation, Doom, Ledger},
     lifecycle::{Machine, Produced},
     names::EXPANSION,
 };
@@ -35,6 +35,8 @@ struct InFlight {
     /// Never empty.
     waiters: SmallVec<[Waiter; 1]>,
     spawned: Option<AbortHandle>,
+    /// If its result was forgotten while it was being computed.
+    doom: Option<Box<Doom>>,
 }
 
 /// One computation. The id tells it from an abandoned one of the same key that is still running.
@@ -91,6 +93,7 @@ impl Flights {
             id: flight.id,
             waiters: SmallVec::from_buf([waiter]),
             spawned: None,
+            doom: None,
         });
         Claim::Granted
     }
@@ -114,10 +117,26 @@ impl Flights {
         }
     }
 
-    /// Ends a flight, and returns its waiters if there are more than the first.
+    /// Every flight, with its first waiter.
+    pub(super) fn under_way(&self) -> Vec<(Flight, Waiter)> {
+        self.open.iter().map(|it| (Flight { key: *it.key(), id: it.id }, it.waiters[0])).collect()
+    }
+
+    /// Has a flight's result revoked as it is recorded. Returns whether it is still open.
+    pub(super) fn doom(&self, flight: Flight, ledger: &Arc<Ledger>) -> bool {
+        let known = self.open.get_mut(&flight.key).filter(|known| known.id == flight.id);
+        known.map(|mut known| known.doom = Some(ledger.doom(flight.key).into())).is_some()
+    }
+
+    /// Ends a flight, and gives the news for its waiters if there are more than the first.
     #[inline]
-    fn close(&self, key: Key) -> Option<SmallVec<[Waiter; 1]>> {
-        self.open.remove(&key).map(|(_, flight)| flight.waiters).filter(|waiters| waiters.len() > 1)
+    fn close(&self, key: Key, result: impl FnOnce() -> Result<Produced, String>) -> Option<News> {
+        let (_, InFlight { waiters, doom, .. }) = self.open.remove(&key)?;
+        (waiters.len() > 1).then(|| News {
+            waiters,
+            result: result(),
+            forgotten: doom.map(|it| it.1),
+        })
     }
 
     /// Also says whether others wait behind it.
@@ -194,16 +213,22 @@ pub(super) fn land(shared: &Shared, flight: Flight, finished: Finished) {
 pub(super) struct News {
     waiters: SmallVec<[Waiter; 1]>,
     result: Result<Produced, String>,
+    /// Its key, if they must compute it afresh.
+    forgotten: Option<Key>,
 }
 
 /// Tells waiters how their flights ended. The caller holds no run's lock.
 pub(super) fn deliver(shared: &Shared, news: Vec<News>) {
-    for News { waiters, result } in news {
+    for News { waiters, result, forgotten } in news {
         for waiter in &waiters[1..] {
             let Some(run) = shared.run(waiter.submission) else { continue };
-            if let Some(machine) = run.state.lock().waiting(waiter.instance) {
-                end(machine, waiter.instance, &result);
+            let mut state = run.state.lock();
+            match (state.waiting(waiter.instance), forgotten) {
+                (None, _) => {}
+                (Some(_), Some(key)) => state.waves.missed.push((waiter.instance, key)),
+                (Some(machine), None) => end(machine, waiter.instance, &result),
             }
+            drop(state);
             run.notify();
         }
     }
@@ -265,7 +290,7 @@ impl Run {
             },
         };
         end(machine, instance, &result);
-        Vec::from_iter(self.shared.flights.close(key).map(|waiters| News { waiters, result }))
+        Vec::from_iter(self.shared.flights.close(key, || result))
     }
 
     /// Closes the flights of tasks that have been recorded, as the derivations from `first` on.
@@ -279,9 +304,9 @@ impl Run {
         self.shared.flights.closings.fetch_add(1, SeqCst);
         for (&(instance, key), derivation) in tasks.iter().zip(first..) {
             machine.recorded(instance, derivation);
-            if let Some(waiters) = self.shared.flights.close(key) {
-                news.push(News { waiters, result: Ok(machine.produced(instance, derivation)) });
-            }
+            news.extend(
+                self.shared.flights.close(key, || Ok(machine.produced(instance, derivation))),
+            );
         }
     }
 }

@@ -11,6 +11,7 @@ mod expand;
 mod finish;
 mod flights;
 mod handle;
+mod holdings;
 mod inspect;
 mod lane;
 mod outcome;
@@ -20,7 +21,7 @@ mod wave;
 
 use std::{
     sync::{Arc, atomic::AtomicBool},
-    time::{Instant, SystemTime},
+    time::Instant,
 };
 
 use cypherflow_graph::ArcStr;
@@ -139,9 +140,9 @@ impl Run {
     /// Registers a submission with the engine.
     pub fn new(shared: &Arc<Shared>, origin: Origin) -> Result<Arc<Self>, Error> {
         let runtime = runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;
+        shared.ledger.check_room()?;
         let share = shared.load.admit(origin.resumes.is_some())?;
         let id = origin.resumes.unwrap_or_else(|| shared.counters.next_submission());
-        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let run = Arc::new(Self {
             shared: Arc::clone(shared),
             runtime,
@@ -150,7 +151,7 @@ impl Run {
             reading: Reading::of_submission(&shared.files, origin.folder.clone()),
             origin,
             share,
-            started: (Instant::now(), since_1970.as_millis() as u64),
+            started: (Instant::now(), shared.clock.now()),
             cancelled: AtomicBool::new(false),
             logs: Arc::default(),
             state: Mutex::default(),

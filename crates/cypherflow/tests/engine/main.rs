@@ -4,11 +4,13 @@
 mod answer_or_compute;
 mod cache;
 mod checks;
+mod collecting;
 mod expansions;
 mod explanations;
 mod facts;
 mod failures;
 mod files;
+mod forgetting;
 mod history;
 mod inputs;
 mod keys;
@@ -23,3 +25,4 @@ mod streams;
 mod submitting;
 mod support;
 mod transactions;
+mod upkeep_model;

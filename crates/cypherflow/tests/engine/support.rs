@@ -1,9 +1,9 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst},
     },
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use cypherflow::{
@@ -173,6 +173,42 @@ impl Gate {
             }
         })
     }
+}
+
+/// A clock that moves only when it is told to.
+#[derive(Clone, Default)]
+pub struct Dial(Arc<AtomicU64>);
+
+impl Dial {
+    pub fn advance(&self, seconds: u64) {
+        self.0.fetch_add(seconds, SeqCst);
+    }
+
+    pub fn seconds(&self) -> u64 {
+        self.0.load(SeqCst)
+    }
+
+    pub fn builder(&self) -> cypherflow::EngineBuilder {
+        let dial = self.clone();
+        Engine::builder()
+            .clock(move || SystemTime::UNIX_EPOCH + Duration::from_secs(dial.seconds()))
+    }
+}
+
+/// Checks that every relationship of Experience has both its nodes.
+#[track_caller]
+pub fn assert_nothing_dangles(engine: &Engine) {
+    for pattern in ["(a)-[r]->(b)", "(b)<-[r]-(a)"] {
+        let found = engine.query_blocking(format!("MATCH {pattern} RETURN r")).unwrap();
+        let graph = engine.snapshot(GraphName::Experience);
+        for row in found.values() {
+            let cypherflow::Value::Relationship(rel) = &row[0] else { panic!("{row:?}") };
+            assert!(graph.record(rel.ends.from).is_some() && graph.record(rel.ends.to).is_some());
+        }
+    }
+    let listed =
+        "CALL cypherflow.derivations() YIELD output WHERE labels(output) = [] RETURN count(*)";
+    assert_eq!(query(engine, listed), "0");
 }
 
 /// Turns a hang into a failure. The limit is far above what any test needs.

@@ -9,7 +9,7 @@ use std::{
 use clap::{ArgAction, ArgMatches, Command, builder::RangedU64ValueParser, value_parser};
 use cypherflow_server::Limits;
 
-use crate::arguments::option;
+use crate::arguments::{option, parse_size};
 
 const MAX_IMPORT: u64 = 4 << 30;
 
@@ -47,6 +47,9 @@ pub(crate) fn describe(command: Command) -> Command {
         count("max-graph", graph).help("The nodes and relationships of all running submissions"),
         count("max-submissions", submissions as u64).help("The submissions that run at once"),
         count("max-connections", connections as u64).help("The connections of each protocol"),
+        option("budget", "SIZE")
+            .value_parser(parse_size)
+            .help("The size of results, history and stored files, kept by `gc` in the background"),
         option("drain", "SECONDS")
             .value_parser(parse_seconds)
             .default_value(drain.as_secs().to_string())
@@ -93,11 +96,6 @@ fn parse_host(text: &str) -> Result<String, &'static str> {
     let has_port = text.rsplit(']').next().is_some_and(|rest| rest.contains(':'));
     let is_name = !text.is_empty() && !has_port && !text.contains(['/', '*', ',', ' ']);
     is_name.then(|| text.into()).ok_or("expected one host name, with no scheme or port")
-}
-
-fn parse_size(text: &str) -> Result<u64, &'static str> {
-    let size = parse_size::parse_size(text).ok().filter(|&size| size > 0);
-    size.ok_or("expected a size such as 65536, 500kB or 8MiB")
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {

@@ -57,6 +57,7 @@ pub(crate) fn execute(
 
     let signals = Signals::listen().map_err(|cause| Error::Other(cause.into()))?;
     let listening = session.runtime.block_on(server.bind())?;
+    matches.get_one("budget").map_or(Ok(()), |&bytes| engine.keep_within(bytes))?;
     let (http, bolt) =
         if matches.contains_id("tls-cert") { ("https", "bolt+s") } else { ("http", "bolt") };
     let posted = session.folder().zip(listening.http_address()).and_then(|(folder, address)| {

@@ -1,0 +1,41 @@
+//! Looking after Experience: forgetting results, collecting them, keeping a budget, and backups.
+
+mod backup;
+mod collect;
+mod forget;
+mod keeper;
+mod plan;
+mod tally;
+
+use std::{io, sync::Arc};
+
+pub use backup::BackupSummary;
+pub use collect::{Amounts, Collected, Collection};
+pub use forget::{Forget, Forgotten};
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::Error;
+
+#[derive(Default)]
+pub(crate) struct Upkeep {
+    /// Whether the engine has been closed. A collection holds it, so there is one at a time, and none
+    /// touches a data folder that another process may have by then.
+    is_closed: Mutex<bool>,
+    keeper: keeper::Keeper,
+}
+
+impl Upkeep {
+    fn turn(&self) -> Result<MutexGuard<'_, bool>, Error> {
+        Some(self.is_closed.lock()).filter(|is_closed| !**is_closed).ok_or_else(Error::closed)
+    }
+
+    /// Waits for a collection that is under way.
+    pub fn close(&self) {
+        self.keeper.stop();
+        *self.is_closed.lock() = true;
+    }
+}
+
+fn io_error(error: io::Error) -> Error {
+    Error::Io(Arc::new(error))
+}
