@@ -261,6 +261,19 @@ async fn volatile_tasks_and_second_attempts_say_so() {
 }
 
 #[tokio::test]
+async fn a_result_that_was_forgotten_or_had_expired_is_named() {
+    let ttl = std::time::Duration::from_millis(5);
+    let engine = engine([constant(unary("Kept")), constant(unary("Brief").ttl(ttl))]);
+    answer(&engine, apply("Kept", 1)).await;
+    assert_eq!(engine.forget(cypherflow::Forget::new().task("Kept")).await.unwrap().count(), 1);
+    assert_eq!(why(&engine, apply("Kept", 1)).await, ["Kept: Forgotten"]);
+
+    answer(&engine, apply("Brief", 1)).await;
+    tokio::time::sleep(4 * ttl).await;
+    assert_eq!(why(&engine, apply("Brief", 1)).await, ["Brief: Expired"]);
+}
+
+#[tokio::test]
 async fn tasks_that_did_not_run_say_why() {
     let runs = Runs::default();
     let lesser = constant(binary("Lesser", "AUGEND", "ADDEND").priority(-1));
