@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use clap::{ArgMatches, Command};
-use cypherflow::{Cardinality, Spec};
+use cypherflow::{Cardinality, Spec, Value};
 
 use super::{Job, Occasion, Site};
 use crate::{
@@ -57,6 +57,9 @@ fn write_spec(out: &mut impl Write, spec: &Spec) -> io::Result<()> {
     }
     if !spec.config.is_null() {
         field("config", &spec.config.to_string())?;
+    }
+    if matches!(spec.policy(), Value::Map(limits) if !limits.is_empty()) {
+        field("policy", &spec.policy().to_string())?;
     }
     writeln!(out)
 }

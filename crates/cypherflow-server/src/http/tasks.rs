@@ -31,6 +31,10 @@ struct TaskSpec<'a> {
     config: Styled<&'a Value>,
     priority: i64,
     volatile: bool,
+    /// Those that are set of `timeout`, `retries`, `backoff`, `concurrency`, `rate`, `batch` and `ttl`.
+    /// Times are in seconds.
+    #[schema(value_type = serde_json::Value)]
+    policy: Value,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -59,6 +63,7 @@ impl<'a> TaskSpec<'a> {
             config: style.value(&spec.config),
             priority: spec.priority,
             volatile: spec.volatile,
+            policy: spec.policy(),
         }
     }
 }

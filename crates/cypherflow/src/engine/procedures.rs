@@ -25,6 +25,7 @@ fn register_tasks(procedures: &mut Procedures, tasks: &TaskSet) {
         ("config", Types::ANY),
         ("priority", Types::INTEGER),
         ("volatile", Types::BOOLEAN),
+        ("policy", Types::MAP),
     ];
     let rows = tasks.tasks.iter().map(|task| &task.spec).map(|spec| {
         let texts = [
@@ -33,8 +34,13 @@ fn register_tasks(procedures: &mut Procedures, tasks: &TaskSet) {
             Some(&spec.output),
             Some(&spec.computed_when),
         ];
-        let rest =
-            [spec.inputs_value(), spec.config.clone(), spec.priority.into(), spec.volatile.into()];
+        let rest = [
+            spec.inputs_value(),
+            spec.config.clone(),
+            spec.priority.into(),
+            spec.volatile.into(),
+            spec.policy(),
+        ];
         texts.map(Value::from).into_iter().chain(rest).collect()
     });
     let rows: Vec<_> = rows.collect();

@@ -56,6 +56,11 @@ impl Lane {
         Self { is_blocking, debt: AtomicU32::new(SLOW_DEBT), queue: Mutex::default() }
     }
 
+    /// How many of a task's calls may hold a thread at once.
+    pub fn threads(is_blocking: bool) -> usize {
+        if is_blocking { BLOCKING_THREADS } else { *CORES }
+    }
+
     #[inline]
     pub(super) fn is_quick(&self) -> bool {
         !self.is_blocking && self.debt.load(Relaxed) < SLOW_DEBT
@@ -89,13 +94,10 @@ pub(super) struct Finished {
 
 impl Finished {
     #[inline]
-    fn new(result: std::thread::Result<Result<Output, String>>, began: Instant) -> Self {
+    fn new(result: std::thread::Result<Described>, began: Instant) -> Self {
         let at = Instant::now();
-        let output = match result {
-            Ok(computed) => computed,
-            Err(panic) => Err(format!("it panicked: {}", panic_message(&*panic))),
-        };
-        Self { output, at, cost: at - began }
+        let (output, cost) = result.unwrap_or_else(|panic| (Err(panicked(&*panic)), None));
+        Self { output, at, cost: cost.unwrap_or(at - began) }
     }
 
     pub fn failed(reason: &str) -> Self {
@@ -107,19 +109,35 @@ impl Finished {
     }
 }
 
+type Described = (Result<Output, String>, Option<Duration>);
+
 /// Formatting an error runs its author's code, so this is called where panics are caught.
 #[inline]
-fn described(computed: Computed) -> Result<Output, String> {
-    computed.map_err(|error| describe(&*error))
+fn described((computed, cost): (Computed, Option<Duration>)) -> Described {
+    (computed.map_err(|error| describe(&*error)), cost)
 }
 
 /// An error and its causes, leaving out those that it quotes itself.
-fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
     let causes = std::iter::successors(error.source(), |cause| cause.source());
     let text = causes.map(ToString::to_string).fold(error.to_string(), |text, cause| {
         if text.contains(&cause) { text } else { format!("{text}: {cause}") }
     });
     if text.is_empty() { "it failed without saying why".into() } else { text }
+}
+
+pub(crate) fn panicked(panic: &(dyn Any + Send)) -> String {
+    format!("it panicked: {}", panic_message(panic))
+}
+
+/// The future's output, or its panic.
+pub(crate) async fn caught<T>(future: impl Future<Output = T>) -> std::thread::Result<T> {
+    let mut future = std::pin::pin!(future);
+    poll_fn(|context| match catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(context))) {
+        Ok(polled) => polled.map(Ok),
+        Err(panic) => Poll::Ready(Err(panic)),
+    })
+    .await
 }
 
 pub(super) fn panic_message(panic: &(dyn Any + Send)) -> &str {
@@ -145,8 +163,10 @@ pub(super) fn start(inputs: Inputs, spare: &mut Option<Inputs>) -> Started {
     let began = Instant::now();
     let task = inputs.task();
     if let Compute::Plain(compute) = &task.compute {
-        let finished =
-            Finished::new(catch_unwind(AssertUnwindSafe(|| described(compute(&inputs)))), began);
+        let finished = Finished::new(
+            catch_unwind(AssertUnwindSafe(|| described((compute(&inputs), None)))),
+            began,
+        );
         task.lane.observe(finished.cost);
         *spare = Some(inputs);
         return Started::Finished(finished);
@@ -173,16 +193,9 @@ pub(super) fn start(inputs: Inputs, spare: &mut Option<Inputs>) -> Started {
 }
 
 impl Pending {
-    async fn finish(mut self) -> Finished {
-        let caught = poll_fn(|context| {
-            match catch_unwind(AssertUnwindSafe(|| {
-                self.future.as_mut().poll(context).map(described)
-            })) {
-                Ok(polled) => polled.map(Ok),
-                Err(panic) => Poll::Ready(Err(panic)),
-            }
-        });
-        Finished::new(caught.await, self.began)
+    async fn finish(self) -> Finished {
+        let Self { future, began } = self;
+        Finished::new(caught(async { described(future.await) }).await, began)
     }
 
     pub fn spawn(self, mut ticket: Ticket, span: Span, runtime: &runtime::Handle) {
@@ -199,7 +212,7 @@ pub(super) fn enqueue(job: Job, runtime: &runtime::Handle) {
     let task = Arc::clone(job.inputs.task());
     let mut queue = task.lane.queue.lock();
     queue.jobs.push_back(job);
-    if queue.workers < if task.lane.is_blocking { BLOCKING_THREADS } else { *CORES } {
+    if queue.workers < Lane::threads(task.lane.is_blocking) {
         queue.workers += 1;
         drop(queue);
         let mut worker = Worker { task, is_counted: true };

@@ -31,7 +31,7 @@ pub use events::Events;
 pub(crate) use flights::Flights;
 use foldhash::HashMap;
 pub use handle::{Handle, Progress};
-pub(crate) use lane::Lane;
+pub(crate) use lane::{Lane, caught, describe, panicked};
 pub use outcome::Outcome;
 use parking_lot::Mutex;
 use tokio::{runtime, sync::Notify};

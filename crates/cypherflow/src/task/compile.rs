@@ -75,13 +75,11 @@ struct Shape {
 }
 
 impl CompiledTask {
-    pub fn new(
-        AnyTask { mut spec, compute, is_governed }: AnyTask,
-        files: &Files,
-    ) -> Result<Self, Error> {
+    pub fn new(AnyTask { mut spec, function }: AnyTask, files: &Files) -> Result<Self, Error> {
         let version = spec.version.get_or_insert_with(|| version::of_this_program().into()).clone();
         let checker = Checker(&spec);
         checker.check_outline()?;
+        let (compute, lane) = function.govern(&spec).map_err(|why| checker.error(why))?;
 
         let (variable, labels) = checker.part(SpecPart::Output, &spec.output, output_of)?;
         let computed_when = checker.part(SpecPart::ComputedWhen, &spec.computed_when, |text| {
@@ -107,8 +105,8 @@ impl CompiledTask {
                 .map_err(|error| checker.error(error))?,
             output_variable: variable,
             files: files.clone(),
-            compute: if is_governed { compute } else { spec.policy.govern(compute) },
-            lane: Lane::new(spec.blocking),
+            compute,
+            lane,
             spec,
         })
     }

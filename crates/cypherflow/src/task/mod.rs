@@ -1,7 +1,10 @@
 //! Tasks: how users declare them, and what the engine compiles them into.
 
+mod batch;
 mod compile;
 mod conditions;
+mod gate;
+mod govern;
 mod inputs;
 mod log;
 mod output;
@@ -11,7 +14,7 @@ mod spec;
 mod variables;
 mod version;
 
-use std::{pin::Pin, sync::Arc};
+use std::{pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub(crate) use compile::{CompiledInput, CompiledTask};
@@ -60,10 +63,27 @@ pub trait Task: Send + Sync + 'static {
 
     /// Works out the properties to add to the output node. An error or a panic aborts the task.
     async fn compute(&self, inputs: Inputs) -> Result<Output, TaskError>;
+
+    /// Is called in place of [`compute`](Self::compute) if the spec has a [`batch`](Spec::batch), and
+    /// gives a result for each of `batch`, in order. By default it calls `compute` on each in turn.
+    async fn compute_batch(
+        &self,
+        batch: Vec<Inputs>,
+    ) -> Result<Vec<Result<Output, TaskError>>, TaskError> {
+        let mut results = Vec::with_capacity(batch.len());
+        for inputs in batch {
+            results.push(self.compute(inputs).await);
+        }
+        Ok(results)
+    }
 }
 
 pub(crate) type Computed = Result<Output, TaskError>;
-pub(crate) type Computation = Pin<Box<dyn Future<Output = Computed> + Send>>;
+type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
+/// Gives its cost too, if that is not simply the time that it took.
+pub(crate) type Computation = Boxed<(Computed, Option<Duration>)>;
+type ComputeBatch =
+    Box<dyn Fn(Vec<Inputs>) -> Boxed<Result<Vec<Computed>, TaskError>> + Send + Sync>;
 
 pub(crate) enum Compute {
     /// Needs no future, and so no allocation.
@@ -74,24 +94,35 @@ pub(crate) enum Compute {
 impl Compute {
     pub fn start(&self, inputs: Inputs) -> Computation {
         match self {
-            Self::Plain(compute) => Box::pin(std::future::ready(compute(&inputs))),
+            Self::Plain(compute) => Box::pin(std::future::ready((compute(&inputs), None))),
             Self::Async(compute) => compute(inputs),
         }
     }
 }
 
+/// A compute function as its author gave it.
+enum Function {
+    Single(Compute),
+    Batch(ComputeBatch),
+}
+
 /// A task that is ready to be registered: any [`Task`], or a [`Spec`] with a closure.
 pub struct AnyTask {
     spec: Spec,
-    compute: Compute,
-    /// Whether `compute` keeps to the spec's limits by itself.
-    is_governed: bool,
+    function: Function,
 }
 
 impl<T: Task> From<T> for AnyTask {
     fn from(task: T) -> Self {
         let task = Arc::new(task);
-        task.spec().compute_async(move |inputs| {
+        let spec = task.spec();
+        if spec.policy.batch.is_some() {
+            return spec.compute_batch(move |batch| {
+                let task = Arc::clone(&task);
+                async move { task.compute_batch(batch).await }
+            });
+        }
+        spec.compute_async(move |inputs| {
             let task = Arc::clone(&task);
             async move { task.compute(inputs).await }
         })
@@ -108,7 +139,7 @@ impl Spec {
         compute: impl Fn(&Inputs) -> Result<O, TaskError> + Send + Sync + 'static,
     ) -> AnyTask {
         let compute = Compute::Plain(Box::new(move |inputs| compute(inputs).map(Into::into)));
-        AnyTask { spec: self, compute, is_governed: false }
+        AnyTask { spec: self, function: Function::Single(compute) }
     }
 
     /// Makes a task of this spec and a closure that returns a future.
@@ -122,8 +153,21 @@ impl Spec {
     {
         let compute = Compute::Async(Box::new(move |inputs| {
             let future = compute(inputs);
-            Box::pin(async move { future.await.map(Into::into) })
+            Box::pin(async move { (future.await.map(Into::into), None) })
         }));
-        AnyTask { spec: self, compute, is_governed: false }
+        AnyTask { spec: self, function: Function::Single(compute) }
+    }
+
+    /// Makes a task of this spec and a closure that takes up to [`batch`](Self::batch) cache misses
+    /// at a time, and gives a result for each, in order. An error of the whole call fails them all.
+    pub fn compute_batch<F>(
+        self,
+        compute: impl Fn(Vec<Inputs>) -> F + Send + Sync + 'static,
+    ) -> AnyTask
+    where
+        F: Future<Output = Result<Vec<Result<Output, TaskError>>, TaskError>> + Send + 'static,
+    {
+        let function = Function::Batch(Box::new(move |batch| Box::pin(compute(batch))));
+        AnyTask { spec: self, function }
     }
 }

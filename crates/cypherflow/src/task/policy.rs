@@ -1,22 +1,18 @@
 //! Limits on how a task's compute function is called. None is part of a cache key.
 
-use std::{collections::VecDeque, future::poll_fn, sync::Arc, task::Poll, time::Duration};
+use std::time::Duration;
 
-use parking_lot::Mutex;
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore, oneshot},
-    time::{Instant, sleep, sleep_until, timeout},
-};
+use cypherflow_graph::{Map, Value};
 
-use super::{AnyTask, Compute, Computed, Inputs, Spec, TaskError};
+use super::{Spec, TaskError};
 
-/// How long a batch that is not full waits for more calls.
-const GATHERING: Duration = Duration::from_millis(1);
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+/// Doubling stops here.
+const LONG_BACKOFF: Duration = Duration::from_secs(60);
 
-/// Marks an error as worth [retrying](Spec::retries).
+/// Marks an error as worth [retrying](Spec::retries), also when it is the cause of another.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
+#[error(transparent)]
 pub struct Transient(TaskError);
 
 impl Transient {
@@ -24,21 +20,25 @@ impl Transient {
     pub fn new(error: impl Into<TaskError>) -> Self {
         Self(error.into())
     }
+
+    pub(super) fn marks(error: &(dyn std::error::Error + 'static)) -> bool {
+        std::iter::successors(Some(error), |error| error.source()).any(|error| error.is::<Self>())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Policy {
-    timeout: Option<Duration>,
-    retries: u32,
-    backoff: Option<Duration>,
-    concurrency: Option<usize>,
-    /// The least time between the starts of two calls.
-    interval: Option<Duration>,
-    batch: Option<usize>,
+    pub timeout: Option<Duration>,
+    pub retries: u32,
+    pub backoff: Option<Duration>,
+    pub concurrency: Option<usize>,
+    pub rate: Option<(u32, Duration)>,
+    pub batch: Option<usize>,
 }
 
 impl Spec {
-    /// Aborts a call that is still waiting after this long, not counting the wait for its turn.
+    /// Aborts a call that has not returned after this long, not counting the wait for its turn. A
+    /// future is dropped. A closure cannot be stopped, so it loses its slot and its result is ignored.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.policy.timeout = Some(timeout);
@@ -52,24 +52,25 @@ impl Spec {
         self
     }
 
-    /// Sets the wait before the first retry, which doubles for each later one. The default is 100 ms.
+    /// Sets the wait before the first retry, 100 ms by default. It doubles for each later one, up to
+    /// a minute, and up to half as much again is added at random.
     #[must_use]
     pub fn backoff(mut self, backoff: Duration) -> Self {
         self.policy.backoff = Some(backoff);
         self
     }
 
-    /// Allows so many calls at once, and one at least.
+    /// Allows so many calls at once, across all submissions.
     #[must_use]
     pub fn concurrency(mut self, calls: usize) -> Self {
         self.policy.concurrency = Some(calls);
         self
     }
 
-    /// Spreads calls evenly, so that no more than `calls` start in any time `per`.
+    /// Lets no more than `calls` start in any time `per`, across all submissions.
     #[must_use]
     pub fn rate(mut self, calls: u32, per: Duration) -> Self {
-        self.policy.interval = Some(per / calls.max(1));
+        self.policy.rate = Some((calls, per));
         self
     }
 
@@ -87,176 +88,52 @@ impl Spec {
         self
     }
 
-    /// Makes a task of this spec and a closure that takes several cache misses at a time, and gives
-    /// a result for each. A batch is one call for the timeout and the limits.
-    pub fn compute_batch<F>(
-        self,
-        compute: impl Fn(Vec<Inputs>) -> F + Send + Sync + 'static,
-    ) -> AnyTask
-    where
-        F: Future<Output = Result<Vec<Computed>, TaskError>> + Send + 'static,
-    {
-        let batcher =
-            Arc::new(Batcher { gate: Gate::new(self.policy), queue: Mutex::default(), compute });
-        let policy = self.policy;
-        let call = move |inputs| {
-            let batcher = Arc::clone(&batcher);
-            async move { policy.retrying(inputs, |inputs| batcher.call(inputs)).await }
-        };
-        AnyTask { is_governed: true, ..self.compute_async(call) }
+    /// The limits that are set, by name, with times in seconds.
+    ///
+    /// ```
+    /// let spec = cypherflow::Spec::new("Ask", "(a:Answer)", "a.text IS NOT NULL").retries(3).batch(8);
+    /// assert_eq!(spec.policy().to_string(), "{batch: 8, retries: 3}");
+    /// ```
+    pub fn policy(&self) -> Value {
+        let Policy { timeout, retries, backoff, concurrency, rate, batch } = self.policy;
+        let seconds = |time: Duration| Value::from(time.as_secs_f64());
+        let count = |count: usize| Value::Integer(count.try_into().unwrap_or(i64::MAX));
+        let rate = rate.map(|(calls, per)| {
+            Map::from([("calls".into(), count(calls as usize)), ("per".into(), seconds(per))])
+                .into()
+        });
+        let settings = [
+            ("timeout", timeout.map(seconds)),
+            ("retries", (retries > 0).then(|| count(retries as usize))),
+            ("backoff", backoff.map(seconds)),
+            ("concurrency", concurrency.map(count)),
+            ("rate", rate),
+            ("batch", batch.map(count)),
+            ("ttl", self.ttl.map(seconds)),
+        ];
+        let set = settings.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));
+        Map::from_iter(set).into()
     }
 }
 
 impl Policy {
-    pub(super) fn govern(self, compute: Compute) -> Compute {
-        if self == Self::default() {
-            return compute;
-        }
-        let shared = Arc::new((Gate::new(self), compute));
-        Compute::Async(Box::new(move |inputs| {
-            let shared = Arc::clone(&shared);
-            Box::pin(async move {
-                let (gate, compute) = &*shared;
-                let call = |inputs| async move {
-                    let _slot = gate.enter().await;
-                    self.timed(compute.start(inputs)).await
-                };
-                self.retrying(inputs, call).await
-            })
-        }))
+    /// Why no call could be made under it.
+    pub(super) fn check(self) -> Result<(), String> {
+        let zeros = [
+            ("timeout", self.timeout == Some(Duration::ZERO)),
+            ("concurrency", self.concurrency == Some(0)),
+            ("rate", self.rate.is_some_and(|(calls, per)| calls == 0 || per.is_zero())),
+            ("batch", self.batch == Some(0)),
+        ];
+        let zero = zeros.into_iter().find(|&(_, is_zero)| is_zero);
+        zero.map_or(Ok(()), |(name, _)| Err(format!("`{name}` must be more than zero")))
     }
 
-    async fn retrying<F: Future<Output = Computed>>(
-        self,
-        inputs: Inputs,
-        call: impl Fn(Inputs) -> F,
-    ) -> Computed {
-        let mut wait = self.backoff.unwrap_or(FIRST_BACKOFF);
-        for _ in 0..self.retries {
-            match call(inputs.clone()).await {
-                Err(error) if error.is::<Transient>() => {}
-                computed => return computed,
-            }
-            sleep(wait).await;
-            wait = wait.saturating_mul(2);
-        }
-        call(inputs).await
-    }
-
-    async fn timed<T>(
-        self,
-        call: impl Future<Output = Result<T, TaskError>>,
-    ) -> Result<T, TaskError> {
-        let Some(limit) = self.timeout else { return call.await };
-        timeout(limit, call)
-            .await
-            .unwrap_or_else(|_| Err(format!("it timed out after {limit:?}").into()))
-    }
-}
-
-/// Where a call waits for its turn.
-struct Gate {
-    policy: Policy,
-    slots: Arc<Semaphore>,
-    next_start: tokio::sync::Mutex<Instant>,
-}
-
-impl Gate {
-    fn new(policy: Policy) -> Self {
-        let slots = policy.concurrency.unwrap_or(usize::MAX).clamp(1, Semaphore::MAX_PERMITS);
-        Self { policy, slots: Semaphore::new(slots).into(), next_start: Instant::now().into() }
-    }
-
-    async fn enter(&self) -> Option<OwnedSemaphorePermit> {
-        let slot = Arc::clone(&self.slots).acquire_owned().await.ok();
-        if let Some(interval) = self.policy.interval {
-            let mut next_start = self.next_start.lock().await;
-            sleep_until(*next_start).await;
-            *next_start = sleep(interval).deadline();
-        }
-        slot
-    }
-}
-
-struct Batcher<C> {
-    gate: Gate,
-    queue: Mutex<Queue>,
-    compute: C,
-}
-
-#[derive(Default)]
-struct Queue {
-    calls: VecDeque<(Inputs, oneshot::Sender<Computed>)>,
-    is_served: bool,
-}
-
-impl<C, F> Batcher<C>
-where
-    C: Fn(Vec<Inputs>) -> F + Send + Sync + 'static,
-    F: Future<Output = Result<Vec<Computed>, TaskError>> + Send + 'static,
-{
-    async fn call(self: &Arc<Self>, inputs: Inputs) -> Computed {
-        let (sender, receiver) = oneshot::channel();
-        {
-            let mut queue = self.queue.lock();
-            queue.calls.push_back((inputs, sender));
-            if !std::mem::replace(&mut queue.is_served, true) {
-                tokio::spawn(Arc::clone(self).serve());
-            }
-        }
-        receiver.await.unwrap_or_else(|_| Err("its batch panicked".into()))
-    }
-
-    async fn serve(self: Arc<Self>) {
-        let size = self.gate.policy.batch.unwrap_or(1).max(1);
-        loop {
-            let slot = self.gate.enter().await;
-            if self.queue.lock().calls.len() < size {
-                sleep(GATHERING).await;
-            }
-            let mut queue = self.queue.lock();
-            let wanted =
-                std::iter::from_fn(|| queue.calls.pop_front()).filter(|call| !call.1.is_closed());
-            let (inputs, senders): (Vec<_>, Vec<_>) = wanted.take(size).unzip();
-            if !inputs.is_empty() {
-                let batcher = Arc::clone(&self);
-                tokio::spawn(async move { (batcher.run(inputs, senders).await, slot) });
-            }
-            if queue.calls.is_empty() {
-                queue.is_served = false;
-                return;
-            }
-        }
-    }
-
-    /// The work is dropped once nobody waits for any of it.
-    async fn run(&self, inputs: Vec<Inputs>, mut senders: Vec<oneshot::Sender<Computed>>) {
-        let mut work = std::pin::pin!(self.gate.policy.timed((self.compute)(inputs)));
-        let outcome = poll_fn(|context| {
-            match senders.iter_mut().all(|sender| sender.poll_closed(context).is_ready()) {
-                true => Poll::Ready(Err("it was cancelled".into())),
-                false => work.as_mut().poll(context),
-            }
-        });
-        let error = match outcome.await {
-            Ok(results) if results.len() == senders.len() => {
-                return senders
-                    .into_iter()
-                    .zip(results)
-                    .for_each(|(to, result)| _ = to.send(result));
-            }
-            Ok(results) => {
-                format!("it gave {} results for {} inputs", results.len(), senders.len()).into()
-            }
-            Err(error) => error,
-        };
-        for sender in senders {
-            let copy = error.to_string();
-            _ = sender.send(Err(if error.is::<Transient>() {
-                Transient::new(copy).into()
-            } else {
-                copy.into()
-            }));
-        }
+    /// The wait before each retry, without jitter.
+    pub(super) fn backoffs(self) -> impl Iterator<Item = Duration> {
+        let first = self.backoff.unwrap_or(FIRST_BACKOFF);
+        let doubled =
+            move |wait: &Duration| Some(wait.saturating_mul(2).min(LONG_BACKOFF.max(first)));
+        std::iter::successors(Some(first), doubled).take(self.retries as usize)
     }
 }

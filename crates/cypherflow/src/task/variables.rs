@@ -63,7 +63,11 @@ impl Spec {
     /// ```
     pub fn check(&self) -> Result<Variables, Error> {
         // With a version, the program need not be hashed.
-        let task = self.clone().version("0").compute(|_| Ok(Output::new()));
+        let spec = self.clone().version("0");
+        let task = match spec.policy.batch {
+            Some(_) => spec.compute_batch(async |_| Ok(Vec::new())),
+            None => spec.compute(|_| Ok(Output::new())),
+        };
         let task = CompiledTask::new(task, &Files::new(None))?;
         let inputs = task.inputs.iter().map(|input| {
             input.slots.iter().map(|slot| (slot.variable.clone(), slot.is_node())).collect()

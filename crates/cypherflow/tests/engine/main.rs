@@ -2,6 +2,7 @@
 //! assert what ran.
 
 mod answer_or_compute;
+mod batches;
 mod cache;
 mod checks;
 mod collecting;
@@ -17,6 +18,7 @@ mod keys;
 mod lifecycle;
 mod model;
 mod paths;
+mod policies;
 mod scale;
 mod scheduling;
 mod sharing;

@@ -108,9 +108,13 @@ impl Runs {
 
     /// Fibonacci numbers, as `(:Fib {n})`.
     pub fn fib(&self) -> AnyTask {
+        self.fib_as(own("Fib"))
+    }
+
+    pub fn fib_as(&self, spec: Spec) -> AnyTask {
         let smaller =
             "CREATE (a:Fib {n: $n - 1}), (b:Fib {n: $n - 2}) RETURN a.value + b.value AS value";
-        self.task(own("Fib"), move |inputs| match inputs.get::<i64>("out", "n")? {
+        self.task(spec, move |inputs| match inputs.get::<i64>("out", "n")? {
             n @ ..2 => Ok(Output::new().set("value", n)),
             n => Ok(Output::expand(Submission::cypher(smaller).param("n", n))?),
         })
