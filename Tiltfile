@@ -4,4 +4,5 @@ load('demos/serve.star', 'serve')
 serve([
     'calculator',
     'tictactoe',
+    'audit',
 ])

@@ -7,6 +7,7 @@ docker_prune_settings(disable=True)
 # Only while this file loads is a path relative to it.
 _ROOT = os.path.abspath('..')
 _LOOPBACK = '127.0.0.1'
+_MORE_FLAGS = {'audit': ['--files', '.']}
 
 def serve(names):
     """Serves these packages of demos/, on consecutive ports. Options follow `tilt up --`."""
@@ -35,7 +36,7 @@ def serve(names):
                 '--http', '%s:%d' % (_LOOPBACK, http),
                 '--bolt', '%s:%d' % (_LOOPBACK, bolt),
                 '--data', os.path.join(options.get('data', '.cypherflow'), name),
-            ],
+            ] + _MORE_FLAGS.get(name, []),
             serve_dir=_ROOT,
             deps=sources + [os.path.join(_ROOT, 'Cargo.toml'), os.path.join(_ROOT, 'Cargo.lock')],
             ignore=[

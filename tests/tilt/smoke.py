@@ -6,6 +6,8 @@ import socket
 import sys
 
 SUBMISSIONS = {
+    # Its rows and counts follow the lockfile, so any will do.
+    "audit": ("bench", None, None),
     "calculator": ("(2 + 3) * 4", [[20]], 5),
     "tictactoe": (
         '{"board": [1,1,0, 2,2,0, 0,0,0], "move": "X2"}',
@@ -23,7 +25,9 @@ for state in ["Computed", "Cached"]:
     body = json.dumps({"expression": expression})
     server.request("POST", "/v1/submissions", body, {"Content-Type": "application/json"})
     outcome = json.load(server.getresponse())
-    assert outcome.get("rows") == rows and outcome["counts"][state] == tasks, outcome
+    assert outcome.get("status") == "Succeeded", outcome
+    found = (outcome["rows"], outcome["counts"][state])
+    assert found == (rows, tasks) if rows else all(found), outcome
 
 with socket.create_connection(("127.0.0.1", int(bolt_port)), timeout=60) as bolt:
     bolt.sendall(bytes.fromhex("6060B017") + BOLT_5_4 + bytes(12))

@@ -69,6 +69,7 @@ class Tiltfiles(unittest.TestCase):
                 expected += (
                     f" --http 127.0.0.1:4000 --bolt 127.0.0.1:7687 --data .cypherflow/{first}"
                 )
+                expected += " --files ." if first == "audit" else ""
                 self.assertEqual(" ".join(commands[first]), expected)
 
     def test_every_service_starts_and_answers(self):

@@ -96,8 +96,18 @@ impl Service {
     /// Call it once, outside any tokio runtime, as the last thing that the program does. It closes
     /// the data folder, but leaves the engine's memory and any stuck task for the exit to clear.
     pub fn main(self) -> ExitCode {
+        self.main_with(env::args_os().collect())
+    }
+
+    /// Like [`main`](Self::main), with these arguments, of which the first is the program's name.
+    pub fn main_with(self, words: Vec<OsString>) -> ExitCode {
         start_tracing();
-        self.run(env::args_os().collect()).map_or_else(Error::report, |()| ExitCode::SUCCESS)
+        self.run(words).map_or_else(Error::report, |()| ExitCode::SUCCESS)
+    }
+
+    /// Whether it has a command of this name, built in or its own.
+    pub fn has_command(&self, name: &str) -> bool {
+        self.describe().find_subcommand(name).is_some()
     }
 
     fn run(self, words: Vec<OsString>) -> Result<(), Error> {
