@@ -120,8 +120,12 @@ fn traces_come_back_as_they_were_written() {
 fn garbled_traces_cause_no_panic_and_short_ones_are_refused() {
     let mut rng = Rng::with_seed(7);
     for _ in 0..1_000 {
-        let (_, mut bytes) = random_trace(&mut rng);
-        assert!(Trace::read(&bytes[..rng.usize(..bytes.len())]).is_err());
+        let (whole, mut bytes) = random_trace(&mut rng);
+        // The last two lists are optional, so a trace may end before either.
+        if let Ok(short) = Trace::read(&bytes[..rng.usize(..bytes.len())]) {
+            assert!(short != whole && short.sections.is_empty());
+            assert_eq!((short.nodes, short.tasks.len()), (whole.nodes, whole.tasks.len()));
+        }
         random::garble(&mut rng, &mut bytes);
         drop(Trace::read(&bytes));
     }
