@@ -9,6 +9,7 @@ mod calculator;
 mod circuit;
 mod contenders;
 mod durable;
+mod edit;
 mod fan_in;
 mod measure;
 
@@ -116,6 +117,17 @@ fn beside_peers() -> Vec<Workload> {
                 salsa_interned(20_000, measure::small),
                 dagrs(10_000, measure::small),
                 python("dask", 1_000, measure::small),
+            ],
+        },
+        Workload {
+            name: "edit",
+            figures: vec![
+                Figure::new("seconds", "one leaf of the live tree", Seconds)
+                    .goal(Times(100.0, "salsa-inputs")),
+            ],
+            entries: vec![
+                Entry::new(OURS, Scaled(LARGE), edit::cypherflow),
+                Entry::new("salsa-inputs", Scaled(LARGE), edit::salsa),
             ],
         },
         Workload {

@@ -6,7 +6,7 @@ use cypherflow_graph::{GraphRead, GraphWrite};
 use crate::{
     Context, Error, Query, Rows,
     error::Result,
-    plan::{Arguments, Branch},
+    plan::{Arguments, Branch, Op},
     query::Body,
     run::{Access, Flow, Machine, State, Table},
 };
@@ -33,6 +33,12 @@ enum Progress {
 impl fmt::Debug for Paused {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Paused").field("text", &self.query.0.text).finish_non_exhaustive()
+    }
+}
+
+impl Clone for Paused {
+    fn clone(&self) -> Self {
+        self.copy(None)
     }
 }
 
@@ -77,6 +83,41 @@ impl Paused {
     /// The statement.
     pub fn query(&self) -> &Query {
         &self.query
+    }
+
+    /// Into how many [parts](Self::part) the rest of the statement falls: one for each waiting row if
+    /// the remaining clauses take each row by itself, and otherwise one.
+    pub fn parts(&self) -> usize {
+        let (Progress::Written { table, .. }, Some(Branch { program, .. })) =
+            (&self.progress, only_branch(&self.query))
+        else {
+            return 1;
+        };
+        let is_local =
+            |op: &Op| matches!(op, Op::Let(..) | Op::Filter(_) | Op::Sieve { .. } | Op::Unwind(..));
+        match &program.stages[program.writing_stages..] {
+            [stage] if stage.ops.iter().all(is_local) => table.len().max(1),
+            _ => 1,
+        }
+    }
+
+    /// A copy that has one of the [`parts`](Self::parts) to finish. The rows of all parts, in order, are
+    /// the statement's.
+    pub fn part(&self, part: usize) -> Self {
+        self.copy(if self.parts() > 1 { Some(part) } else { None })
+    }
+
+    fn copy(&self, only_row: Option<usize>) -> Self {
+        let progress = match &self.progress {
+            Progress::NotBegun => Progress::NotBegun,
+            Progress::Done(rows) => Progress::Done(rows.clone()),
+            Progress::Written { params, state, table } => Progress::Written {
+                params: params.clone(),
+                state: state.duplicate(),
+                table: only_row.map_or_else(|| table.clone(), |row| table.only(row)),
+            },
+        };
+        Self { query: self.query.clone(), progress }
     }
 
     /// Runs the remaining clauses on `graph`, in which ids must mean what they did at the start.

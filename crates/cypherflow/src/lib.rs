@@ -32,6 +32,7 @@
 //! | ask for something | [`Engine::run`], [`Submission`], [`Prepared`], [`Subgraph`], [`ExpressionParser`] |
 //! | follow or cancel it | [`Engine::submit`], [`Handle`] |
 //! | come back for it later, even after a crash | [`Engine::accept`], [`Engine::outcome`], [`Engine::resume`] |
+//! | keep an answer current | [`Engine::watch`] |
 //! | read the answer | [`Outcome`], [`Rows`] |
 //! | ask why a task ran, or how a result was made | [`Engine::explain`], [`Engine::lineage`], [`Engine::dry_run`] |
 //! | query results, facts and history | [`Engine::query`], [`Query`], [`RowStream`] |
@@ -49,6 +50,7 @@ mod forward;
 mod history;
 mod json;
 mod lifecycle;
+mod live;
 mod names;
 mod rows;
 mod run;
@@ -84,6 +86,7 @@ pub use files::{
 pub use history::{Retention, SubmissionGraph, SubmissionNode, TaskReport};
 pub use json::parse_json;
 pub use lifecycle::Event;
+pub use live::{Editor, Update, Watch};
 pub use rows::Rows;
 pub use run::{Events, Handle, Outcome, Progress};
 pub use submission::{ExpressionParser, NodeKey, ParseError, Prepared, Subgraph, Submission};
@@ -106,4 +109,5 @@ fn random() -> u64 {
 #[doc = include_str!("../../../docs/submitting.md")]
 #[doc = include_str!("../../../docs/files.md")]
 #[doc = include_str!("../../../docs/forgetting.md")]
+#[doc = include_str!("../../../docs/live.md")]
 struct Manual;

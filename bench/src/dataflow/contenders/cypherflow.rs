@@ -4,8 +4,8 @@ use std::{fmt::Write, path::Path};
 
 use anyhow::{Context, Result};
 use cypherflow::{
-    AnyTask, Engine, Inputs, Labels, Outcome, Output, Prepared, Spec, Subgraph, Submission, Symbol,
-    Task, TaskError, async_trait,
+    AnyTask, Engine, Inputs, Labels, NodeKey, Outcome, Output, Prepared, Spec, Subgraph,
+    Submission, Symbol, Task, TaskError, async_trait,
 };
 
 use super::{Contender, Timed, time_each};
@@ -88,7 +88,7 @@ impl Cypherflow {
 
     pub async fn evaluate(&self, circuit: &Circuit) -> Result<Tally> {
         let submission = match &self.form {
-            Form::Subgraph => subgraph(circuit).into(),
+            Form::Subgraph => subgraph(circuit).0.into(),
             Form::Text => Submission::cypher(text(circuit)?),
             Form::FourTerms(prepared) => {
                 let [a, b, c, d] = circuit.leaves[..].try_into()?;
@@ -126,7 +126,8 @@ impl Task for Addition {
     }
 }
 
-fn subgraph(circuit: &Circuit) -> Subgraph {
+/// Also gives the circuit's nodes.
+pub fn subgraph(circuit: &Circuit) -> (Subgraph, Vec<NodeKey>) {
     let number = Labels::from("Number");
     let [value, augend, addend] = ["value", "AUGEND", "ADDEND"].map(Symbol::from);
     let mut graph = Subgraph::with_capacity(circuit.nodes(), 2 * circuit.sums.len());
@@ -141,7 +142,7 @@ fn subgraph(circuit: &Circuit) -> Subgraph {
     for output in circuit.outputs.clone() {
         graph.column(format!("n{output}"), nodes[output], value);
     }
-    graph
+    (graph, nodes)
 }
 
 fn text(circuit: &Circuit) -> Result<String> {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use anyhow::Result;
-use salsa::{Database, DatabaseImpl};
+use salsa::{Database, DatabaseImpl, Setter};
 
 use super::{Contender, Timed, time_each};
 use crate::dataflow::circuit::Circuit;
@@ -79,20 +79,54 @@ impl Operand {
     }
 }
 
+/// Gives the circuit's sums, and its outputs.
+fn build(db: &dyn Database, circuit: &Circuit) -> (Vec<Sum>, Vec<Operand>) {
+    let mut sums = Vec::with_capacity(circuit.sums.len());
+    let operand = |sums: &[Sum], node: usize| match circuit.leaves.get(node) {
+        Some(&leaf) => Operand::Leaf(leaf),
+        None => Operand::Sum(sums[node - circuit.leaves.len()]),
+    };
+    for operands in &circuit.sums {
+        sums.push(Sum::new(db, operands.map(|node| operand(&sums, node))));
+    }
+    let outputs = circuit.outputs.clone().map(|node| operand(&sums, node)).collect();
+    (sums, outputs)
+}
+
+fn answer(db: &dyn Database, outputs: &[Operand]) -> (i64, u64) {
+    (outputs.iter().map(|output| output.value(db)).sum(), ADDITIONS.take())
+}
+
 impl Contender for Inputs {
     fn run(&mut self, circuits: &[&Circuit]) -> Result<Vec<Timed>> {
-        let db = &self.0;
         time_each(circuits, async |circuit| {
-            let mut sums = Vec::with_capacity(circuit.sums.len());
-            let operand = |sums: &[Sum], node: usize| match circuit.leaves.get(node) {
-                Some(&leaf) => Operand::Leaf(leaf),
-                None => Operand::Sum(sums[node - circuit.leaves.len()]),
-            };
-            for operands in &circuit.sums {
-                sums.push(Sum::new(db, operands.map(|node| operand(&sums, node))));
-            }
-            let answer = circuit.outputs.clone().map(|node| operand(&sums, node).value(db)).sum();
-            Ok(circuit.tally(answer, ADDITIONS.take()))
+            let (answer, additions) = answer(&self.0, &build(&self.0, circuit).1);
+            Ok(circuit.tally(answer, additions))
         })
+    }
+}
+
+/// A tree that has been computed, and whose leaves can change.
+pub struct Editable {
+    db: DatabaseImpl,
+    sums: Vec<Sum>,
+    outputs: Vec<Operand>,
+}
+
+impl Editable {
+    pub fn new(tree: &Circuit) -> Self {
+        let db = DatabaseImpl::default();
+        let (sums, outputs) = build(&db, tree);
+        answer(&db, &outputs);
+        Self { db, sums, outputs }
+    }
+
+    /// Returns the new total, and how many additions it took.
+    pub fn edit(&mut self, leaf: usize, value: i64) -> (i64, u64) {
+        let sum = self.sums[leaf / 2];
+        let mut operands = sum.operands(&self.db);
+        operands[leaf % 2] = Operand::Leaf(value);
+        sum.set_operands(&mut self.db).to(operands);
+        answer(&self.db, &self.outputs)
     }
 }

@@ -132,6 +132,23 @@ impl<T: Clone, M: Default> Part<T, M> {
     }
 }
 
+impl<T: PartialEq, M: Default> Chunks<Option<T>, M> {
+    /// The places at which `other` holds something else. Chunks that the two share are skipped.
+    pub(super) fn differences(&self, other: &Self) -> Vec<u32> {
+        let is_shared = |chunk: usize| {
+            let both = self.full.get(chunk).zip(other.full.get(chunk));
+            both.is_some_and(|(own, theirs)| Arc::ptr_eq(own, theirs))
+        };
+        let end = self.len().max(other.len());
+        let chunks = (0..end.div_ceil(CHUNK)).filter(|&chunk| !is_shared(chunk));
+        let places = chunks.flat_map(|chunk| chunk * CHUNK..end.min((chunk + 1) * CHUNK));
+        let differs = |&at: &usize| {
+            self.get(at).and_then(Option::as_ref) != other.get(at).and_then(Option::as_ref)
+        };
+        places.filter(differs).map(|at| at as u32).collect()
+    }
+}
+
 impl<T: Clone + Default, M: Default> Chunks<T, M> {
     /// The item at `index`, after growing the vector with default items if it is too short.
     #[inline]

@@ -165,6 +165,16 @@ impl Graph {
         }
     }
 
+    /// Where this graph differs from `older`, a snapshot of it. The time that it takes goes by what has
+    /// been written since, and hardly by the graph's size.
+    pub fn changes_since(&self, older: &Graph) -> Changes {
+        Changes {
+            nodes: self.nodes.differences(&older.nodes),
+            rels: self.rels.differences(&older.rels),
+            indexes: self.declared != older.declared,
+        }
+    }
+
     fn relabel(&mut self, node: u32, old: Labels, new: Labels) {
         if old == new {
             return;

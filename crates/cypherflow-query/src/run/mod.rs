@@ -63,6 +63,25 @@ pub(crate) struct State {
     pub rare: Option<Box<Rare>>,
 }
 
+impl State {
+    /// A copy without what is only remembered to save time.
+    pub fn duplicate(&self) -> Self {
+        let rare = self.rare.as_ref().map(|rare| Rare {
+            deleted_rels: rare.deleted_rels.clone(),
+            doomed: rare.doomed.clone(),
+            regexes: rare.regexes.clone(),
+            timestamp: rare.timestamp,
+            ..Rare::default()
+        });
+        Self {
+            slots: self.slots.clone(),
+            profile: self.profile.clone(),
+            rare: rare.map(Box::new),
+            ..*self
+        }
+    }
+}
+
 /// State that most statements never need.
 #[derive(Default)]
 pub(crate) struct Rare {

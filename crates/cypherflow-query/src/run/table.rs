@@ -11,7 +11,7 @@ use crate::{
 ///
 /// A slot without a column has the same value in every row, and still holds it. So one row needs no
 /// columns at all, and a stage that keeps its rows as they are leaves the other columns alone.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Table {
     pub(super) rows: usize,
     columns: Option<Box<HashMap<Slot, Vec<Value>>>>,
@@ -36,6 +36,20 @@ impl Table {
 
     pub(super) fn with_rows(rows: usize) -> Self {
         Self { rows, columns: None }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows
+    }
+
+    /// A table of one of the rows.
+    pub fn only(&self, row: usize) -> Self {
+        let columns = self.columns.as_ref().map(|columns| {
+            Box::new(
+                columns.iter().map(|(&slot, column)| (slot, vec![column[row].clone()])).collect(),
+            )
+        });
+        Self { rows: 1, columns }
     }
 
     pub(super) fn has_columns(&self) -> bool {

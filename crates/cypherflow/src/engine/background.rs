@@ -101,6 +101,7 @@ impl Engine {
             is_accepted: true,
             mode: Mode::Compute,
             folder,
+            observed: None,
             request: Some(request.unwrap_or_default()),
         };
         let run = Run::new(&self.0.shared, origin)?;

@@ -155,7 +155,7 @@ impl Statement {
         }
         let _span = self.span();
         let facts = self.facts();
-        let glance = Glance::new(Experience { facts, results: ledger.quick_view()? });
+        let glance = Glance::new(Experience::new(facts, ledger.quick_view()?));
         let (time, memory) = (limits.time.min(IN_PLACE.time), limits.memory.min(IN_PLACE.memory));
         let cancel = Some(&glance.has_declined);
         let context =
@@ -177,7 +177,7 @@ impl Statement {
         Ok(match self.graph {
             GraphName::Experience => {
                 let facts = self.facts();
-                read(&Experience { facts, results: shared.ledger.view(Versions::All) }, &|| true)?
+                read(&Experience::new(facts, shared.ledger.view(Versions::All)), &|| true)?
             }
             GraphName::Submissions => {
                 let view = shared.submissions_view(shared.limits.memory);

@@ -79,6 +79,11 @@ impl Load {
         totals.running += 1;
         Ok(Share { load: Arc::clone(self), is_running: true.into(), elements: 0.into() })
     }
+
+    /// A share for work that builds no graph, and is no submission.
+    pub fn idle_share(self: &Arc<Self>) -> Share {
+        Share { load: Arc::clone(self), is_running: false.into(), elements: 0.into() }
+    }
 }
 
 impl Share {

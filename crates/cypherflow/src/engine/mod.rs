@@ -104,6 +104,10 @@ impl Engine {
         self.0.shared.sweep_files()
     }
 
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        &self.0.shared
+    }
+
     fn spawn(&self, driver: Driver, work: Work) -> Handle {
         let handle = Handle { run: Arc::clone(&driver.run), _engine: self.clone() };
         tokio::spawn(driver.drive(work));
@@ -143,6 +147,7 @@ impl Engine {
             request,
             mode,
             folder,
+            observed: None,
         };
         Ok((Driver::new(Run::new(&self.0.shared, origin)?), work))
     }

@@ -76,7 +76,7 @@ impl Shared {
     }
 
     pub fn experience(&self, versions: Versions) -> Experience {
-        Experience { facts: self.facts.snapshot(), results: self.ledger.view(versions) }
+        Experience::new(self.facts.snapshot(), self.ledger.view(versions))
     }
 
     /// A submission enters the history before it stops running, and its results the ledger before

@@ -11,7 +11,7 @@ use std::sync::{
 
 use cypherflow_graph::{Changes, Graph, GraphWrite};
 use parking_lot::Mutex;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{Notify, OwnedMutexGuard};
 
 use super::{
     Kinds, ResultsView,
@@ -34,6 +34,8 @@ pub(crate) struct Facts {
     has_loose_labels: AtomicBool,
     kinds: Arc<Kinds>,
     pub limits: WriteLimits,
+    /// Wakes live submissions when readers get new facts.
+    pub changed: Notify,
 }
 
 struct State {
@@ -55,6 +57,7 @@ impl Facts {
             has_loose_labels: false.into(),
             kinds,
             limits,
+            changed: Notify::new(),
         }
     }
 
@@ -82,6 +85,7 @@ impl Facts {
         let before = self.snapshot();
         graph.adopt_indexes(&before);
         self.state.lock().saved = Some(graph);
+        self.changed.notify_waiters();
         self.release_labels_soon();
     }
 
@@ -186,6 +190,7 @@ impl Turn {
             return Ok(saving);
         }
         drop(state);
+        self.facts.changed.notify_waiters();
         if let Some(unread) = Arc::get_mut(&mut old).filter(|_| are_few(&changes)) {
             unread.catch_up(&graph, &changes);
             *self.spare = Some(old);

@@ -46,7 +46,7 @@ impl Glance {
     }
 
     fn seek_cost(&self, label: Option<Symbol>, key: Symbol, value: &Value) -> Option<usize> {
-        let Experience { facts, results } = &self.experience;
+        let Experience { facts, results, .. } = &self.experience;
         // The engine's properties are in no index.
         let scanned = if KEYS.owns(key) { results.estimate_nodes(label) } else { 0 };
         let sought = results.inner().seek_cost(label, key, value)?;

@@ -16,7 +16,7 @@ mod write_lock;
 
 use std::sync::Arc;
 
-use cypherflow_graph::{Graph, GraphRead, Union};
+use cypherflow_graph::{Graph, GraphRead, NodeId, Record, Union};
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
 pub(crate) use facts::{Facts, Turn};
 pub(crate) use glance::Glance;
@@ -30,16 +30,38 @@ pub(crate) use retiring::Doom;
 pub(crate) use snapshot::fact_of;
 pub use write_lock::WriteLimits;
 
+use crate::live::Observed;
+
 /// A snapshot of Experience.
 pub(crate) struct Experience {
     pub facts: Arc<Graph>,
     pub results: ResultsView,
+    /// For a live submission, the same facts, to be read through this.
+    pub observed: Option<Observed>,
+}
+
+impl Experience {
+    pub fn new(facts: Arc<Graph>, results: ResultsView) -> Self {
+        Self { facts, results, observed: None }
+    }
+
+    /// The record of a node that a submission copies.
+    pub fn copy(&self, node: NodeId) -> Option<Record> {
+        match &self.observed {
+            Some(observed) if node.space() == FACTS_SPACE => {
+                observed.reads.lock().note_copy(node);
+                self.facts.record(node).cloned()
+            }
+            _ => self.record(node).cloned(),
+        }
+    }
 }
 
 impl Union for Experience {
     #[inline]
     fn part(&self, space: u32) -> Option<&dyn GraphRead> {
         match space {
+            FACTS_SPACE if let Some(observed) = &self.observed => Some(observed),
             FACTS_SPACE => Some(&*self.facts),
             RESULTS_SPACE => Some(&self.results),
             _ => None,

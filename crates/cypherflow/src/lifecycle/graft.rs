@@ -57,7 +57,7 @@ impl Offsets {
 
 impl Machine {
     /// How many nodes the submission wrote itself.
-    pub(super) fn own_node_count(&self) -> u32 {
+    pub fn own_node_count(&self) -> u32 {
         self.grafts().first().map_or(self.graph.node_count(), |graft| graft.nodes.start)
     }
 

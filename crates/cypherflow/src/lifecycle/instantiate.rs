@@ -49,21 +49,22 @@ impl Matcher {
 }
 
 impl Machine {
-    /// Finds the tasks of every node. `logged` says whether events may be asked for.
-    pub fn new(
+    /// A machine that has `graph`, but knows nothing of its nodes yet.
+    pub(super) fn empty(
         tasks: &Arc<TaskSet>,
         id: SubmissionId,
         graph: Draft,
         copies: Option<Arc<Copies>>,
         logged: bool,
-    ) -> Result<Self, Error> {
+    ) -> Self {
         let (nodes, rels) = (graph.node_count() as usize, graph.rel_count() as usize);
-        let mut machine = Self {
+        Self {
             tasks: Arc::clone(tasks),
             id,
             first_task_id: 0,
             graph,
             copies,
+            inherited: Default::default(),
             nodes: Vec::with_capacity(nodes),
             results: ResultIndexes::new(nodes),
             instances: Vec::with_capacity(nodes),
@@ -81,10 +82,21 @@ impl Machine {
             keying: Default::default(),
             expansions: None,
             values: Vec::new(),
-        };
+        }
+    }
+
+    /// Finds the tasks of every node. `logged` says whether events may be asked for.
+    pub fn new(
+        tasks: &Arc<TaskSet>,
+        id: SubmissionId,
+        graph: Draft,
+        copies: Option<Arc<Copies>>,
+        logged: bool,
+    ) -> Result<Self, Error> {
+        let mut machine = Self::empty(tasks, id, graph, copies, logged);
         let (mut matcher, mut profiles) = (Matcher::default(), Profiles::default());
         let (mut broken, mut empty, keys) = (Vec::new(), Vec::new(), &*KEYS);
-        for node in 0..nodes as u32 {
+        for node in 0..machine.graph.node_count() {
             let (origin, properties) = (machine.origin(node), &machine.graph.node(node).properties);
             let is_empty = origin.is_none() && properties.is_empty();
             if origin.is_none() {
@@ -234,7 +246,7 @@ impl Machine {
 
     /// Makes each node wait for what its eligible tasks read, and returns which relationships they
     /// read.
-    fn connect(&mut self, tasks: &TaskSet) -> Vec<bool> {
+    pub(super) fn connect(&mut self, tasks: &TaskSet) -> Vec<bool> {
         let mut is_read = vec![false; self.graph.rel_count() as usize];
         let Self { instances, bindings, nodes, dependents, .. } = self;
         for instance in instances.iter().filter(|instance| instance.detail == Detail::None) {

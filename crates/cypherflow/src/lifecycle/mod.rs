@@ -6,6 +6,7 @@
 mod check;
 mod choose;
 mod cycle;
+mod excerpt;
 mod expand;
 mod explain;
 mod graft;
@@ -22,9 +23,10 @@ use std::{ops::Range, sync::Arc};
 
 use cypherflow_graph::{ArcStr, Draft, Record, Value};
 use cypherflow_store::{Counts, Key, SubmissionId, TaskState, Transitions};
+pub(crate) use excerpt::{Excerpt, Wiring};
 pub(crate) use expand::{Answer, Setback, Step};
 pub(crate) use explain::reasons;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 pub(crate) use record::Batch;
 pub use report::Event;
 pub(crate) use report::EventCursor;
@@ -44,6 +46,8 @@ pub(crate) struct Machine {
     first_task_id: u64,
     graph: Draft,
     copies: Option<Arc<Copies>>,
+    /// In an excerpt, the `taskId` of each node that an earlier submission produced.
+    inherited: HashMap<u32, Value>,
     nodes: Vec<NodeState>,
     results: record::ResultIndexes,
     /// Grouped by node, in the nodes' order. Tasks that a node's profile rejects have none.

@@ -109,7 +109,8 @@ impl Machine {
                 let (record, is_fact) = (self.graph.node(node), self.is_copy_of_fact(node));
                 let record = if is_fact { snapshot_of(record) } else { record.clone() };
                 let is_given = self.nodes[node as usize].progress == Progress::Given
-                    && (is_fact || !self.is_copy(node));
+                    && (is_fact || !self.is_copy(node))
+                    && !self.inherited.contains_key(&node);
                 nodes.push(Listed { number: node, is_given, record });
             }
         };

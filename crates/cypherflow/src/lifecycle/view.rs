@@ -62,6 +62,11 @@ impl Settling<'_> {
                 Some(Value::Integer(self.machine.task_id(instance) as i64))
             }
             Some(instance) => self.derivation(instance),
+            None if key == self.keys.task_id
+                && let Some(id) = self.machine.inherited.get(&node.index()) =>
+            {
+                Some(id.clone())
+            }
             None => self.machine.copies.as_ref()?.engine_property(node.index(), key),
         }
     }

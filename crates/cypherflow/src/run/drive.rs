@@ -78,6 +78,10 @@ impl Run {
         match built {
             Ok(Built::Tasks(mut machine, ending)) => {
                 machine.number_tasks(self.shared.counters.next_tasks(machine.task_count()));
+                if self.origin.observed.is_some() {
+                    let nodes = 0..machine.own_node_count();
+                    state.written = nodes.map(|node| machine.record_of(node).clone()).collect();
+                }
                 (state.phase, state.machine, state.ending) =
                     (Phase::Running, Some(machine), Some(ending));
                 drop(state);

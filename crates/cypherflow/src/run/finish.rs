@@ -82,6 +82,10 @@ impl Run {
         if let Some(recall) = ending.take_recall(&machine) {
             return self.offload(false, move |run| run.end_by_reading(recall));
         }
+        if let Some(observed) = &self.origin.observed {
+            observed.reads.lock().skips_values = true;
+            self.state.lock().projection = Some(ending.projection());
+        }
         let (rows, errors) = match self.origin.mode {
             Mode::DryRun => (Rows::default(), ending.errors(&machine)),
             _ => ending.read(&machine, self.site()),

@@ -24,7 +24,7 @@ use std::{
     time::Instant,
 };
 
-use cypherflow_graph::ArcStr;
+use cypherflow_graph::{ArcStr, Record};
 use cypherflow_store::{Request, SubmissionId};
 pub(crate) use drive::Driver;
 pub use events::Events;
@@ -42,7 +42,8 @@ use crate::{
     engine::{Share, Shared},
     files::Reading,
     lifecycle::{Machine, Produced},
-    submission::{Ending, Mode, Site},
+    live::Observed,
+    submission::{Ending, Mode, Projection, Site},
     task::Logs,
 };
 
@@ -58,6 +59,8 @@ pub(crate) struct Origin {
     pub is_accepted: bool,
     pub mode: Mode,
     pub folder: WorkingFolder,
+    /// Only if it is a step of a live submission.
+    pub observed: Option<Observed>,
     /// Only if it is tracked.
     pub request: Option<Request>,
 }
@@ -98,6 +101,9 @@ struct State {
     /// Whether it is left for the next process to finish.
     is_suspended: bool,
     waves: wave::Waves,
+    /// What a live submission keeps of it: its nodes as they were written, and its `RETURN`.
+    written: Vec<Record>,
+    projection: Option<Projection>,
     /// What is left to do for each expansion once its tasks have ended.
     expansions: HashMap<u32, expand::Rest>,
     /// The cached result of each task that is being computed in order to verify it.
@@ -175,6 +181,12 @@ impl Run {
         self.origin.is_watched
     }
 
+    /// What a live submission keeps of a run that has ended, unless it was answered by reading.
+    pub fn take_remains(&self) -> Option<(Arc<Machine>, Vec<Record>, Projection)> {
+        let State { settled, written, projection, .. } = &mut *self.state.lock();
+        Some((settled.clone()?, std::mem::take(written), projection.take()?))
+    }
+
     /// Waits until `look` finds something.
     async fn when<T>(&self, mut look: impl FnMut(&State) -> Option<T>) -> T {
         loop {
@@ -197,7 +209,8 @@ impl Run {
             cancelled: &self.cancelled,
             logged: self.is_watched(),
             share: &self.share,
-            reading: &self.reading,
+            reading: self.origin.observed.as_ref().map_or(&self.reading, |it| &it.files),
+            observed: self.origin.observed.as_ref(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, atomic::AtomicBool};
 
-use cypherflow_graph::{Draft, GraphRead, NodeId};
+use cypherflow_graph::{Draft, GraphRead};
 use cypherflow_query::{Context, Params, Paused, Query};
 use cypherflow_store::SubmissionId;
 
@@ -10,13 +10,15 @@ use super::{
     Copies, Prepared, Subgraph,
     overlay::{Overlay, Own, Reading},
     prepare::Program,
+    projection::{self, Projection},
     subgraph::Column,
 };
 use crate::{
     Error, Rows,
     engine::{Share, Shared},
-    experience::{Claims, Versions},
-    lifecycle::Machine,
+    experience::{Claims, Experience, Versions},
+    lifecycle::{Excerpt, Machine},
+    live::Observed,
 };
 
 /// A graph of up to this many elements is quick to instantiate.
@@ -26,6 +28,8 @@ const QUICK_ELEMENTS: u32 = 4096;
 pub(crate) enum Work {
     Cypher(Prepared, Params),
     Graph(Box<Subgraph>),
+    /// Part of a live submission.
+    Excerpt(Box<Excerpt>),
 }
 
 /// What building needs to know of the run.
@@ -38,6 +42,8 @@ pub(crate) struct Site<'a> {
     pub logged: bool,
     pub share: &'a Share,
     pub reading: &'a crate::files::Reading,
+    /// For a live submission, the facts that all of it reads.
+    pub observed: Option<&'a Observed>,
 }
 
 #[expect(
@@ -83,7 +89,16 @@ struct Written {
 }
 
 impl Site<'_> {
-    fn context<'a>(&'a self, params: &'a Params) -> Context<'a> {
+    pub fn experience(&self) -> Experience {
+        let Some(observed) = self.observed else {
+            return self.shared.experience(Versions::Current);
+        };
+        let (facts, results) =
+            (Arc::clone(&observed.facts), self.shared.ledger.view(Versions::Current));
+        Experience { facts, results, observed: Some(observed.clone()) }
+    }
+
+    pub(super) fn context<'a>(&'a self, params: &'a Params) -> Context<'a> {
         let (limits, cancel) = (self.shared.limits, Some(self.cancelled));
         Context { params, limits, cancel, files: Some(self.reading) }
     }
@@ -114,6 +129,8 @@ impl Work {
     pub fn is_quick(&self) -> bool {
         match self {
             Self::Cypher(prepared, _) => prepared.0.is_quick,
+            // A live submission has a thread of its own.
+            Self::Excerpt(_) => true,
             Self::Graph(graph) => {
                 graph.draft.node_count() + graph.draft.rel_count() <= QUICK_ELEMENTS
             }
@@ -124,6 +141,14 @@ impl Work {
         let (is_quick, tasks) = (self.is_quick(), &site.shared.tasks);
         let mut pattern = None;
         let (written, params) = match self {
+            Self::Excerpt(excerpt) => {
+                let machine = excerpt.into_machine(site.id, site.logged);
+                let claims = site.shared.kinds.claim_for_results(machine.written_labels())?;
+                let (returns, params) = (Returns::Columns(Vec::new()), Params::default());
+                let ending =
+                    Ending { returns, params, fallback: None, is_idle: false, claims, is_quick };
+                return Ok(Built::Tasks(machine, ending));
+            }
             Self::Graph(graph) => {
                 graph.check_keys()?;
                 let Subgraph { draft, columns, .. } = *graph;
@@ -173,13 +198,21 @@ impl Work {
 impl Recall {
     /// The rows, and the notice that goes with them.
     pub fn read(self, site: Site<'_>) -> Result<(Rows, String), Error> {
-        let experience = site.shared.experience(Versions::Current);
+        let experience = site.experience();
         let rows = self.query.read(&experience, &site.context(&self.params))?;
         Ok((rows.into(), format!("answered from Experience, without computing: {}", self.why)))
     }
 }
 
 impl Ending {
+    /// Its `RETURN`, to be evaluated again and again.
+    pub fn projection(&self) -> Projection {
+        match &self.returns {
+            Returns::Columns(columns) => Projection::Columns(columns.clone()),
+            Returns::Cypher(paused, _) => Projection::Cypher(paused.clone(), self.params.clone()),
+        }
+    }
+
     pub fn may_recall(&self) -> bool {
         self.fallback.is_some()
     }
@@ -217,14 +250,8 @@ impl Ending {
         let (graph, mut errors) = (machine.settled(&site.shared.ledger), self.errors(machine));
         let rows = match self.returns {
             Returns::Columns(columns) => {
-                let cell = |it: &Column| {
-                    graph.node_property(NodeId::new(Draft::SPACE, it.node), it.property)
-                };
-                let row = (!columns.is_empty()).then(|| columns.iter().map(cell).collect());
-                Rows::new(
-                    columns.into_iter().map(|column| column.name).collect(),
-                    Vec::from_iter(row),
-                )
+                let rows = projection::row_of(&columns, &graph);
+                Rows::new(columns.into_iter().map(|column| column.name).collect(), rows)
             }
             Returns::Cypher(paused, mut reading) => {
                 let unset = std::mem::take(reading.unset.get_mut()).into_iter();

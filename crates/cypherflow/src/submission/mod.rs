@@ -6,6 +6,7 @@ mod overlay;
 mod parser;
 mod pattern;
 mod prepare;
+mod projection;
 mod recall;
 mod stored;
 mod subgraph;
@@ -19,6 +20,7 @@ use cypherflow_query::Params;
 pub(crate) use overlay::Copies;
 pub use parser::{ExpressionParser, ParseError};
 pub use prepare::Prepared;
+pub(crate) use projection::{Projection, over_experience};
 pub(crate) use stored::params_of;
 pub use subgraph::{NodeKey, Subgraph};
 

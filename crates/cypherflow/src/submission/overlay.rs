@@ -9,21 +9,15 @@ use std::{
 };
 
 use cypherflow_graph::{
-    Direction, Draft, Ends, GraphError, GraphRead, GraphWrite, Hop, IndexDefinition, NodeId,
-    Properties, Record, RelId, Symbol, Value,
+    Direction, Draft, Ends, GraphError, GraphRead, GraphWrite, Hop, IndexDefinition, Labels,
+    NodeId, Properties, Record, RelId, Symbol, Value,
 };
 use cypherflow_store::RESULTS_SPACE;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::Site;
-use crate::{
-    Error,
-    engine::STRIDE,
-    experience::{Experience, Versions},
-    forward::forward,
-    names::KEYS,
-};
+use crate::{Error, engine::STRIDE, experience::Experience, forward::forward, names::KEYS};
 
 /// What a submission has copied from Experience.
 #[derive(Clone, Default)]
@@ -40,6 +34,17 @@ impl Copies {
     #[inline]
     pub fn origin(&self, node: u32) -> Option<NodeId> {
         self.originals.get(&node).map(|original| original.0)
+    }
+
+    /// The copy of `node`, if the submission itself has made one.
+    pub fn number_of(&self, node: NodeId) -> Option<u32> {
+        self.numbers.get(&node).copied()
+    }
+
+    /// Notes that `node` is here what `theirs` is in `other`.
+    pub fn take_one(&mut self, other: &Self, theirs: u32, node: u32) {
+        self.originals
+            .extend(other.originals.get(&theirs).map(|original| (node, original.clone())));
     }
 
     /// Notes the copies of an expansion, whose nodes have been added from `first` on.
@@ -153,7 +158,7 @@ impl<'a, G> Overlay<'a, G> {
 
     /// Searches go to Experience alone.
     pub fn inner(&self) -> &'a Experience {
-        self.reading.experience.get_or_init(|| self.site.shared.experience(Versions::Current))
+        self.reading.experience.get_or_init(|| self.site.experience())
     }
 }
 
@@ -169,6 +174,10 @@ impl<G: GraphRead> GraphRead for Overlay<'_, G> {
 
     fn record(&self, node: NodeId) -> Option<&Record> {
         self.holder(node.space()).record(node)
+    }
+
+    fn labels_of(&self, node: NodeId) -> Option<Labels> {
+        self.holder(node.space()).labels_of(node)
     }
 
     fn node_property(&self, node: NodeId, key: Symbol) -> Value {
@@ -245,8 +254,7 @@ impl Overlay<'_, Draft> {
                 .ok_or(GraphError::Deleted);
         }
         let experience = self.inner();
-        let number =
-            self.own.graph.add_node(experience.record(node).ok_or(GraphError::Deleted)?.clone());
+        let number = self.own.graph.add_node(experience.copy(node).ok_or(GraphError::Deleted)?);
         let [task_id, derivation] =
             [KEYS.task_id, KEYS.derivation].map(|key| experience.node_property(node, key));
         self.copies().numbers.insert(node, number);

@@ -1,4 +1,4 @@
-use cypherflow_graph::{Draft, Labels, Properties, Record, Symbol};
+use cypherflow_graph::{Draft, Labels, Properties, Record, Symbol, Value};
 
 use crate::Error;
 
@@ -34,7 +34,7 @@ pub(crate) struct Column {
 
 /// A node of a [`Subgraph`]. It means nothing in any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct NodeKey(u32);
+pub struct NodeKey(pub(crate) u32);
 
 impl Subgraph {
     /// An empty graph.
@@ -86,6 +86,18 @@ impl Subgraph {
                 property: property.into(),
             });
         }
+    }
+
+    /// Sets a property of a node, or with null removes it, and returns the node as it then is.
+    pub(crate) fn set(&mut self, node: NodeKey, key: Symbol, value: Value) -> Option<Record> {
+        let mut record = self.check(node).then(|| self.draft.node(node.0).clone())?;
+        record.properties.set(key, value);
+        self.draft.set_node(node.0, record.clone());
+        Some(record)
+    }
+
+    pub(crate) fn node_count(&self) -> u32 {
+        self.draft.node_count()
     }
 
     pub(super) fn check_keys(&self) -> Result<(), Error> {

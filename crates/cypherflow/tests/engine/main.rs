@@ -16,6 +16,8 @@ mod history;
 mod inputs;
 mod keys;
 mod lifecycle;
+mod live;
+mod live_model;
 mod model;
 mod paths;
 mod policies;
