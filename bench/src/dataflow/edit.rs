@@ -12,7 +12,7 @@ use super::{
 use crate::{
     addition::{add, addition},
     runtime::RUNTIME,
-    statistics::Spread,
+    statistics::median,
     workload::{Job, Sample, sample},
 };
 
@@ -36,7 +36,7 @@ fn time_edits(
         ensure!(total == leaves.iter().sum::<i64>(), "the total is wrong");
         ensure!((depth..=depth + 1).contains(&additions), "{additions} additions were redone");
     }
-    Ok(sample([("seconds", Spread::of(times).context("no edits")?.median)]))
+    Ok(sample([("seconds", median(times))]))
 }
 
 pub fn cypherflow(job: &Job) -> Result<Sample> {

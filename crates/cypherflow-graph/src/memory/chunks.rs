@@ -137,7 +137,7 @@ impl<T: PartialEq, M: Default> Chunks<Option<T>, M> {
     pub(super) fn differences(&self, other: &Self) -> Vec<u32> {
         let is_shared = |chunk: usize| {
             let both = self.full.get(chunk).zip(other.full.get(chunk));
-            both.is_some_and(|(own, theirs)| Arc::ptr_eq(own, theirs))
+            matches!(both, Some((Part::Dense(own), Part::Dense(theirs))) if Arc::ptr_eq(own, theirs))
         };
         let end = self.len().max(other.len());
         let chunks = (0..end.div_ceil(CHUNK)).filter(|&chunk| !is_shared(chunk));

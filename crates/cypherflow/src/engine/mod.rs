@@ -104,10 +104,6 @@ impl Engine {
         self.0.shared.sweep_files()
     }
 
-    pub(crate) fn shared(&self) -> &Arc<Shared> {
-        &self.0.shared
-    }
-
     fn spawn(&self, driver: Driver, work: Work) -> Handle {
         let handle = Handle { run: Arc::clone(&driver.run), _engine: self.clone() };
         tokio::spawn(driver.drive(work));

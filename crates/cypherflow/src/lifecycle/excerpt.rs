@@ -59,8 +59,11 @@ impl Machine {
     /// Calls `visit` with each node that an eligible task of `node` reads.
     fn for_each_read(&self, node: u32, mut visit: impl FnMut(u32)) {
         for matches in self.once_eligible(node).flat_map(|instance| self.matches(instance)) {
-            matches
-                .for_each(|element, is_node| is_node.then(|| visit(element)).unwrap_or_default());
+            matches.for_each(|element, is_node| {
+                if is_node {
+                    visit(element);
+                }
+            });
         }
     }
 
