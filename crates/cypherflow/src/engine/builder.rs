@@ -158,6 +158,7 @@ impl EngineBuilder {
             submissions: Default::default(),
             queries: Default::default(),
             streams: Default::default(),
+            small_writes: Default::default(),
         });
         let engine =
             Engine(Arc::new(Owner { files: shared.files.for_uploads(&shared.clock), shared }));

@@ -1,6 +1,7 @@
 //! The engine that users hold, and the state that its submissions share.
 
 mod background;
+mod batch;
 mod builder;
 mod dry_run;
 mod execute;

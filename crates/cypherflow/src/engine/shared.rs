@@ -51,6 +51,7 @@ pub(crate) struct Shared {
     pub(super) queries: PlanCache<Planned>,
     /// How many streams have a thread.
     pub(super) streams: AtomicU64,
+    pub(super) small_writes: super::batch::Queue,
 }
 
 impl Shared {
