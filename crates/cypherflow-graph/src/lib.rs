@@ -36,7 +36,9 @@ pub use draft::Draft;
 pub use element::{Direction, Ends, Hop, Node, NodeId, Path, PathRef, Record, RelId, Relationship};
 pub use error::GraphError;
 pub use labels::Labels;
-pub use memory::{Changes, Chunks, Graph, GrowingGraph, Rel, Transaction};
+pub use memory::{
+    Changes, Chunks, EXPIRES_AT, Graph, GrowingGraph, Rel, Share, Transaction, WEIGHT, WeightChange,
+};
 pub use numbering::Numbering;
 pub use properties::{Properties, Property};
 pub use symbol::Symbol;

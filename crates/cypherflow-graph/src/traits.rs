@@ -48,6 +48,12 @@ pub trait GraphRead {
         self.rel_properties(rel).get(key).cloned().unwrap_or_default()
     }
 
+    /// When a relationship next loses a [contribution](GraphWrite::add_weight) or reaches its
+    /// `expiresAt`, if it ever does.
+    fn next_expiry(&self, rel: RelId) -> Option<i64> {
+        self.rel_property(rel, *crate::EXPIRES_AT).as_i64()
+    }
+
     /// The relationships of `node` that have one of `types` (which must be distinct), or any type if
     /// that is empty.
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>);
@@ -166,6 +172,20 @@ pub trait GraphWrite: GraphRead {
 
     /// Deletes a relationship. Returns whether it was still there.
     fn delete_rel(&mut self, rel: RelId) -> Result<bool, GraphError>;
+
+    /// Adds a contribution to the relationship of this type from `from` to `to`, which is created if there
+    /// is none. Its `weight` reads as the sum of the contributions that have not expired, and it goes with
+    /// the last of them. One that has expired already changes nothing.
+    fn add_weight(
+        &mut self,
+        _from: NodeId,
+        _rel_type: Symbol,
+        _to: NodeId,
+        _weight: f32,
+        _expires_at: Option<i64>,
+    ) -> Result<(), GraphError> {
+        Err(GraphError::Refused("only facts have weights that add up".into()))
+    }
 
     /// Replaces the declared indexes and constraints.
     fn set_indexes(&mut self, indexes: Vec<IndexDefinition>) -> Result<(), GraphError>;

@@ -61,6 +61,10 @@ impl<U: Union> GraphRead for U {
         self.part(rel.space()).map_or(Value::Null, |part| part.rel_property(rel, key))
     }
 
+    fn next_expiry(&self, rel: RelId) -> Option<i64> {
+        self.part(rel.space())?.next_expiry(rel)
+    }
+
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
         if let Some(part) = self.part(node.space()) {
             part.expand(node, direction, types, out);

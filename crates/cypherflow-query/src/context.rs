@@ -15,6 +15,14 @@ pub struct Context<'a> {
     pub cancel: Option<&'a AtomicBool>,
     /// What answers `file()` and `files()`. Without it, they fail.
     pub files: Option<&'a dyn FileSource>,
+    /// What answers `timestamp()`. Without it, the system does.
+    pub clock: Option<&'a dyn Clock>,
+}
+
+/// Tells a statement the time.
+pub trait Clock: fmt::Debug + Sync {
+    /// In milliseconds since 1970.
+    fn timestamp(&self) -> i64;
 }
 
 /// Reads files for a statement. An error is the message for the user. Both methods should give up
@@ -31,7 +39,7 @@ impl<'a> Context<'a> {
     /// These parameters, the default limits, no files and no way to cancel.
     #[inline]
     pub const fn new(params: &'a Params) -> Self {
-        Self { params, limits: Limits::DEFAULT, cancel: None, files: None }
+        Self { params, limits: Limits::DEFAULT, cancel: None, files: None, clock: None }
     }
 }
 

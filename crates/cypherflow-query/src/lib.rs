@@ -44,7 +44,7 @@ mod schema;
 mod spec;
 
 pub use cache::PlanCache;
-pub use context::{Context, FileSource, Limits};
+pub use context::{Clock, Context, FileSource, Limits};
 pub use cypherflow_cypher::Types;
 pub use error::{Category, Error, ErrorKind};
 pub use explain::{Operator, Plan};

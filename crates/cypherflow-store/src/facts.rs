@@ -1,7 +1,8 @@
 //! The log of facts. Each item gives the whole new content of one slot, so the last one wins.
+//! Contributions to weights are the exception: their items are steps, which are replayed in order.
 
 use cypherflow_graph::{
-    Changes, Graph, GraphRead, IndexDefinition,
+    Changes, Graph, GraphRead, IndexDefinition, Share, WeightChange,
     encoding::{Decoder, Encoder, Malformed},
 };
 
@@ -16,12 +17,18 @@ const NO_NODE: u8 = 1;
 const REL: u8 = 2;
 const NO_REL: u8 = 3;
 const INDEXES: u8 = 4;
+const SHARE: u8 = 5;
+const NO_SHARES: u8 = 6;
+/// What had expired by then stays so, whatever the clock says when the folder is next opened.
+const MOMENT: u8 = 7;
 
 /// The changes that build `facts` from nothing.
 pub(crate) fn everything(facts: &Graph) -> Changes {
+    let shares = |rel| facts.stored_shares(rel).map(move |share| (rel, WeightChange::Add(share)));
     Changes {
-        nodes: (0..facts.node_slots()).filter(|&node| facts.node(node).is_some()).collect(),
-        rels: (0..facts.rel_slots()).filter(|&rel| facts.rel(rel).is_some()).collect(),
+        weights: (0..facts.rel_slots()).flat_map(shares).collect(),
+        nodes: (0..facts.node_slots()).filter(|&node| facts.stored_node(node).is_some()).collect(),
+        rels: (0..facts.rel_slots()).filter(|&rel| facts.stored_rel(rel).is_some()).collect(),
         indexes: true,
     }
 }
@@ -29,16 +36,32 @@ pub(crate) fn everything(facts: &Graph) -> Changes {
 /// Logs what the changed slots hold now.
 pub(crate) fn write(facts: &Graph, changes: &Changes, log: &mut Batches<'_>) -> Result<(), Fault> {
     for &index in &changes.nodes {
-        let node = facts.node(index);
+        let node = facts.stored_node(index);
         let out = log.item(if node.is_some() { NODE } else { NO_NODE })?;
         out.put_count(index.into());
         node.into_iter().for_each(|node| out.put_record(node));
     }
     for &index in &changes.rels {
-        let rel = facts.rel(index);
+        let rel = facts.stored_rel(index);
         let out = log.item(if rel.is_some() { REL } else { NO_REL })?;
         out.put_count(index.into());
         rel.into_iter().for_each(|rel| put_rel(out, rel));
+    }
+    for &(index, change) in &changes.weights {
+        let (tag, time) = match change {
+            WeightChange::Add(share) => (SHARE, share.expires_at),
+            WeightChange::DropThrough(time) => (NO_SHARES, time),
+        };
+        let out = log.item(tag)?;
+        out.put_count(index.into());
+        out.extend(time.to_le_bytes());
+        if let WeightChange::Add(Share { scale, units, .. }) = change {
+            out.push(scale);
+            out.extend(units.to_le_bytes());
+        }
+    }
+    if facts.deadline().is_some() {
+        log.item(MOMENT)?.extend(facts.moment().to_le_bytes());
     }
     if changes.indexes {
         let (out, indexes) = (log.item(INDEXES)?, facts.indexes());
@@ -63,10 +86,24 @@ pub(crate) fn read(facts: &mut Graph, batch: &[u8]) -> Result<(), Malformed> {
             [REL] => drop(facts.put_rel(from.count()?, Some(read_rel(&mut from)?))),
             [NO_REL] => drop(facts.put_rel(from.count()?, None)),
             [INDEXES] => drop(facts.put_indexes(from.list(read_index)?)),
+            [SHARE] => facts.put_weight(from.count()?, WeightChange::Add(read_share(&mut from)?)),
+            [NO_SHARES] => {
+                facts.put_weight(from.count()?, WeightChange::DropThrough(read_integer(&mut from)?))
+            }
+            [MOMENT] => facts.set_moment(read_integer(&mut from)?),
             _ => return Err(Malformed("a fact is of an unknown kind")),
         }
     }
     Ok(())
+}
+
+fn read_integer(from: &mut Decoder<'_>) -> Result<i64, Malformed> {
+    from.array().map(i64::from_le_bytes)
+}
+
+fn read_share(from: &mut Decoder<'_>) -> Result<Share, Malformed> {
+    let (expires_at, [scale]) = (read_integer(from)?, from.array()?);
+    Ok(Share { expires_at, scale, units: read_integer(from)? })
 }
 
 fn read_index(from: &mut Decoder<'_>) -> Result<IndexDefinition, Malformed> {

@@ -14,6 +14,13 @@ impl Clock {
     }
 }
 
+impl cypherflow_query::Clock for Clock {
+    #[inline]
+    fn timestamp(&self) -> i64 {
+        i64::try_from(self.now()).unwrap_or(i64::MAX)
+    }
+}
+
 impl std::fmt::Debug for Clock {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Clock").finish_non_exhaustive()

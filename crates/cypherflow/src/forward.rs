@@ -17,6 +17,11 @@ macro_rules! forward {
             self.inner().rel_properties(rel)
         }
     };
+    (@ next_expiry) => {
+        fn next_expiry(&self, rel: RelId) -> Option<i64> {
+            self.inner().next_expiry(rel)
+        }
+    };
     (@ expand) => {
         #[inline]
         fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {

@@ -7,8 +7,9 @@ use super::sorted::SortedSet;
 pub(super) struct Link {
     /// The type's number in the graph. First, so that a hub's links are grouped by type.
     pub kind: u32,
-    pub rel: u32,
+    /// Second, so that a hub's links to one node are found by searching.
     pub node: u32,
+    pub rel: u32,
 }
 
 const MAX_LIST: usize = 32;
@@ -43,6 +44,20 @@ impl Links {
 
     pub fn len(&self) -> usize {
         self.view().map_or_else(SortedSet::len, <[Link]>::len)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Link> {
+        let of_hub = self.view().err().into_iter().flat_map(|hub| hub.iter_from(Link::default()));
+        self.view().unwrap_or_default().iter().copied().chain(of_hub)
+    }
+
+    /// The relationships of one type that reach `node`.
+    pub fn reaching(&self, kind: u32, node: u32) -> impl Iterator<Item = u32> {
+        let fits = move |link: &Link| (link.kind, link.node) == (kind, node);
+        let search = move |hub| SortedSet::iter_from(hub, Link { kind, node, rel: 0 });
+        let of_hub = self.view().err().into_iter().flat_map(search).take_while(fits);
+        let listed = self.view().unwrap_or_default().iter().copied().filter(fits);
+        listed.chain(of_hub).map(|link| link.rel)
     }
 
     pub fn insert(&mut self, link: Link) {

@@ -121,7 +121,9 @@ impl Graph {
         out: &mut Vec<i64>,
     ) -> bool {
         let (first, start) = (nodes[0].index() as usize, out.len());
-        let wanted = nodes.len() >= MIN_NODES && nodes[0].space() == self.space;
+        // A column is shared between moments, so it holds what has expired.
+        let has_expired = self.hides_nodes() && nodes.iter().any(|&it| self.record(it).is_none());
+        let wanted = nodes.len() >= MIN_NODES && nodes[0].space() == self.space && !has_expired;
         let chunk = self.nodes.full_chunk(first).filter(|_| wanted);
         match chunk.and_then(|(records, columns)| columns.get(subject, records)) {
             Some(column) if column.values.is_empty() => out.resize(start + nodes.len(), OTHER),

@@ -1,25 +1,33 @@
 //! The graph that holds long-lived data.
 
 mod adjacency;
+mod aging;
 mod chunks;
 mod columns;
+mod expiry;
 mod growing;
 pub(crate) mod index;
 mod read;
 mod sorted;
 mod sparse;
+mod sum;
 mod transaction;
+mod weights;
 
 use std::sync::Arc;
 
 use adjacency::{Link, Links};
 pub use chunks::Chunks;
+use expiry::{Deadlines, Moment, deadline_of};
+pub use expiry::{EXPIRES_AT, WEIGHT};
 use foldhash::HashMap;
 pub use growing::GrowingGraph;
 use index::Indexes;
 pub(crate) use read::INDEX_THRESHOLD;
 use roaring::RoaringBitmap;
 pub use transaction::{Changes, Transaction};
+use weights::{NEVER, Weights};
+pub use weights::{Share, WeightChange};
 
 use crate::{IndexDefinition, Labels, Properties, Record, Symbol, properties::RelProperties};
 
@@ -45,7 +53,7 @@ impl Rel {
         Self { from, rel_type, to, properties }
     }
 
-    /// Its properties.
+    /// Its properties, without a `weight` that is a sum of contributions.
     #[inline]
     pub fn properties(&self) -> &Properties {
         self.properties.get()
@@ -71,7 +79,14 @@ pub struct Graph {
     vacant_nodes: RoaringBitmap,
     vacant_rels: RoaringBitmap,
     indexes: Indexes,
+    /// The same graph at another moment, whose indexes stand in for these until a node is written.
+    lender: Option<Arc<Graph>>,
     declared: Vec<IndexDefinition>,
+    /// By the slots of relationships.
+    weights: Chunks<Option<Weights>>,
+    node_deadlines: Deadlines,
+    rel_deadlines: Deadlines,
+    moment: Moment,
 }
 
 impl Graph {
@@ -80,21 +95,33 @@ impl Graph {
         Self { space, ..Self::default() }
     }
 
-    /// The node in slot `index`.
+    /// The node in slot `index`, unless it has expired.
     #[inline]
     pub fn node(&self, index: u32) -> Option<&Record> {
+        self.stored_node(index).filter(|node| !self.hides_nodes() || self.is_node_live(index, node))
+    }
+
+    /// The node in slot `index`, expired or not.
+    #[inline]
+    pub fn stored_node(&self, index: u32) -> Option<&Record> {
         self.nodes.get(index as usize)?.as_ref()
     }
 
-    /// The nodes in the slots from `from` on, with their indexes.
+    /// The nodes in the slots from `from` on, expired or not, with their indexes.
     pub fn nodes_from(&self, from: u32) -> impl Iterator<Item = (u32, &Record)> {
         let slots = self.nodes.entries(from as usize);
         slots.filter_map(|(index, slot)| Some((index as u32, slot.as_ref()?)))
     }
 
-    /// The relationship in slot `index`.
+    /// The relationship in slot `index`, unless it or one of its nodes has expired.
     #[inline]
     pub fn rel(&self, index: u32) -> Option<&Rel> {
+        self.stored_rel(index).filter(|rel| !self.is_overdue() || self.is_rel_live(index, rel))
+    }
+
+    /// The relationship in slot `index`, expired or not.
+    #[inline]
+    pub fn stored_rel(&self, index: u32) -> Option<&Rel> {
         self.rels.get(index as usize)?.as_ref()
     }
 
@@ -112,11 +139,17 @@ impl Graph {
 
     /// Fills or empties a node's slot, unchecked, and returns what was there. For loading a graph.
     pub fn put_node(&mut self, index: u32, new: Option<Record>) -> Option<Record> {
+        if let Some(lender) = self.lender.take() {
+            self.indexes = lender.indexes.clone();
+        }
         let slots = self.node_slots();
         track_vacancy(&mut self.vacant_nodes, slots, index, new.is_none());
         let slot = self.nodes.slot(index as usize);
         let old = std::mem::replace(slot, new);
         self.indexes.update(index, old.as_ref(), slot.as_ref());
+        let deadline =
+            |record: &Option<Record>| record.as_ref().map_or(NEVER, |r| deadline_of(&r.properties));
+        self.node_deadlines.update(index, deadline(&old), deadline(slot));
         let labels =
             |record: &Option<Record>| record.as_ref().map(|r| r.labels).unwrap_or_default();
         let (old_labels, new_labels) = (labels(&old), labels(slot));
@@ -131,7 +164,9 @@ impl Graph {
         track_vacancy(&mut self.vacant_rels, slots, index, new.is_none());
         let ends = |rel: &Rel| (rel.from, rel.rel_type, rel.to);
         let new_ends = new.as_ref().map(ends);
+        let old_deadline = self.stored_deadline(index);
         let old = std::mem::replace(self.rels.slot(index as usize), new);
+        self.rel_deadlines.update(index, old_deadline, self.stored_deadline(index));
         let old_ends = old.as_ref().map(ends);
         if old_ends != new_ends {
             old_ends.into_iter().for_each(|ends| self.link(index, ends, false));
@@ -149,30 +184,27 @@ impl Graph {
     /// Builds the indexes that lookups have built on `snapshot`, an earlier clone of this graph, so
     /// that later snapshots start with them.
     pub fn adopt_indexes(&self, snapshot: &Graph) {
-        snapshot.indexes.subjects().into_iter().for_each(|subject| self.build_index(subject));
+        snapshot.lookups().subjects().into_iter().for_each(|subject| self.build_index(subject));
     }
 
     /// Makes this graph equal to `newer`, which differs from it by `changes`.
     pub fn catch_up(&mut self, newer: &Graph, changes: &Changes) {
         for &index in &changes.nodes {
-            self.put_node(index, newer.node(index).cloned());
+            self.put_node(index, newer.stored_node(index).cloned());
         }
         for &index in &changes.rels {
-            self.put_rel(index, newer.rel(index).cloned());
+            self.put_rel(index, newer.stored_rel(index).cloned());
         }
+        changes.weights.iter().for_each(|&(rel, change)| self.put_weight(rel, change));
+        self.moment = newer.moment;
         if changes.indexes {
             self.declared.clone_from(&newer.declared);
         }
     }
 
-    /// Where this graph differs from `older`, a snapshot of it. The time that it takes goes by what has
-    /// been written since, and hardly by the graph's size.
-    pub fn changes_since(&self, older: &Graph) -> Changes {
-        Changes {
-            nodes: self.nodes.differences(&older.nodes),
-            rels: self.rels.differences(&older.rels),
-            indexes: self.declared != older.declared,
-        }
+    #[inline]
+    fn lookups(&self) -> &Indexes {
+        &self.lender.as_deref().unwrap_or(self).indexes
     }
 
     fn relabel(&mut self, node: u32, old: Labels, new: Labels) {

@@ -1,12 +1,15 @@
 use std::{collections::BTreeSet, hint::black_box};
 
 use foldhash::HashSet;
+use roaring::RoaringBitmap;
 
 use super::{
-    Graph,
+    Graph, Rel,
     adjacency::{Link, Links},
     columns,
+    expiry::WEIGHT,
     index::Subject,
+    weights::NEVER,
 };
 use crate::{
     Direction, Ends, GraphRead, Hop, IndexDefinition, NodeId, Properties, Record, RelId,
@@ -21,18 +24,54 @@ impl Graph {
     /// build an index first.
     pub fn seek_cost(&self, label: Option<Symbol>, key: Symbol, value: &Value) -> Option<usize> {
         let few = || Some(self.estimate_nodes(label)).filter(|&nodes| nodes < INDEX_THRESHOLD);
-        self.indexes.estimate((label, key), value).or_else(few)
+        self.lookups().estimate((label, key), value).or_else(few)
     }
 
     pub(super) fn build_index(&self, subject: Subject) {
-        let with_record = |node| Some((node, self.node(node)?));
+        let with_record = |node| Some((node, self.stored_node(node)?));
         match subject.0 {
-            None => self.indexes.build(subject, (0..self.node_slots()).filter_map(with_record)),
+            None => self.lookups().build(subject, (0..self.node_slots()).filter_map(with_record)),
             Some(label) => {
                 let nodes = self.by_label.get(&label).into_iter().flat_map(|nodes| nodes.iter());
-                self.indexes.build(subject, nodes.filter_map(with_record));
+                self.lookups().build(subject, nodes.filter_map(with_record));
             }
         }
+    }
+
+    #[inline]
+    fn rel_by_id(&self, rel: RelId) -> Option<&Rel> {
+        self.rel(rel.index()).filter(|_| rel.space() == self.space)
+    }
+
+    #[inline(never)]
+    fn hide_hops(&self, hops: &mut Vec<Hop>, start: usize) {
+        hops.extract_if(start.., |hop| self.rel(hop.rel.index()).is_none()).for_each(drop);
+    }
+
+    fn scan_stored(
+        &self,
+        label: Option<Symbol>,
+        from: NodeId,
+        out: &mut Vec<NodeId>,
+    ) -> Option<NodeId> {
+        let id = |index| NodeId::new(self.space, index);
+        let start = from.index();
+        let end = start.saturating_add(SCAN_BATCH as u32).min(self.node_slots());
+        match label {
+            None => {
+                out.extend((start..end).filter(|&node| self.stored_node(node).is_some()).map(id))
+            }
+            Some(label) => {
+                let nodes = self.by_label.get(&label)?;
+                if !nodes.contains_range(start..end) {
+                    let mut rest = nodes.range(start..).map(id);
+                    out.extend(rest.by_ref().take(SCAN_BATCH));
+                    return rest.next();
+                }
+                out.extend((start..end).map(id));
+            }
+        }
+        (end < self.node_slots()).then(|| id(end))
     }
 
     #[inline]
@@ -81,24 +120,37 @@ impl GraphRead for Graph {
 
     #[inline]
     fn ends(&self, rel: RelId) -> Option<Ends> {
-        let rel = self.rel(rel.index()).filter(|_| rel.space() == self.space)?;
+        let rel = self.rel_by_id(rel)?;
         let (from, to) = (NodeId::new(self.space, rel.from), NodeId::new(self.space, rel.to));
         Some(Ends { from, rel_type: rel.rel_type, to })
     }
 
     fn rel_properties(&self, rel: RelId) -> Properties {
-        let rel = self.rel(rel.index()).filter(|_| rel.space() == self.space);
-        rel.map(|rel| rel.properties().clone()).unwrap_or_default()
+        let found = self.rel_by_id(rel);
+        let Some(mut properties) = found.map(|rel| rel.properties().clone()) else {
+            return Properties::new();
+        };
+        if let Some(weight) = self.weight(rel.index()) {
+            properties.set(*WEIGHT, f64::from(weight));
+        }
+        properties
     }
 
     fn rel_property(&self, rel: RelId, key: Symbol) -> Value {
-        let rel = self.rel(rel.index()).filter(|_| rel.space() == self.space);
-        rel.and_then(|rel| rel.properties().get(key)).into()
+        let Some(found) = self.rel_by_id(rel) else { return Value::Null };
+        match self.weights_of(rel.index()) {
+            Some(weights) if key == *WEIGHT => Value::Float(weights.at(self.moment()).into()),
+            _ => found.properties().get(key).into(),
+        }
+    }
+
+    fn next_expiry(&self, rel: RelId) -> Option<i64> {
+        self.rel_by_id(rel).map(|_| self.live_deadline(rel.index())).filter(|&time| time < NEVER)
     }
 
     #[inline]
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
-        let (space, index) = (self.space, node.index());
+        let (space, index, start) = (self.space, node.index(), out.len());
         if node.space() != space {
             return;
         }
@@ -115,6 +167,9 @@ impl GraphRead for Graph {
                     out.push(hop(link));
                 }
             });
+        }
+        if self.is_overdue() {
+            self.hide_hops(out, start);
         }
     }
 
@@ -147,22 +202,12 @@ impl GraphRead for Graph {
     }
 
     fn scan(&self, label: Option<Symbol>, from: NodeId, out: &mut Vec<NodeId>) -> Option<NodeId> {
-        let id = |index| NodeId::new(self.space, index);
-        let start = from.index();
-        let end = start.saturating_add(SCAN_BATCH as u32).min(self.node_slots());
-        match label {
-            None => out.extend((start..end).filter(|&node| self.node(node).is_some()).map(id)),
-            Some(label) => {
-                let nodes = self.by_label.get(&label)?;
-                if !nodes.contains_range(start..end) {
-                    let mut rest = nodes.range(start..).map(id);
-                    out.extend(rest.by_ref().take(SCAN_BATCH));
-                    return rest.next();
-                }
-                out.extend((start..end).map(id));
-            }
+        let start = out.len();
+        let next = self.scan_stored(label, from, out);
+        if self.hides_nodes() {
+            out.extract_if(start.., |node| self.node(node.index()).is_none()).for_each(drop);
         }
-        (end < self.node_slots()).then(|| id(end))
+        next
     }
 
     fn seek(&self, label: Option<Symbol>, key: Symbol, value: &Value, out: &mut Vec<NodeId>) {
@@ -172,18 +217,18 @@ impl GraphRead for Graph {
                 out.push(NodeId::new(self.space, node));
             }
         };
-        if self.indexes.candidates((label, key), value, &mut check) {
+        if self.lookups().candidates((label, key), value, &mut check) {
             return;
         }
         if self.estimate_nodes(label) < INDEX_THRESHOLD {
             return seek_by_scan(self, label, key, value, out);
         }
         self.build_index((label, key));
-        self.indexes.candidates((label, key), value, check);
+        self.lookups().candidates((label, key), value, check);
     }
 
     fn estimate_seek(&self, label: Option<Symbol>, key: Symbol, value: &Value) -> usize {
-        self.indexes.estimate((label, key), value).unwrap_or_else(|| {
+        self.lookups().estimate((label, key), value).unwrap_or_else(|| {
             let mut found = Vec::new();
             self.seek(label, key, value, &mut found);
             found.len()
@@ -205,11 +250,14 @@ impl GraphRead for Graph {
     }
 
     fn labels(&self, out: &mut BTreeSet<Symbol>) {
-        out.extend(self.by_label.iter().filter(|(_, nodes)| !nodes.is_empty()).map(|used| used.0));
+        let is_used = |nodes: &RoaringBitmap| nodes.iter().any(|node| self.node(node).is_some());
+        out.extend(self.by_label.iter().filter(|(_, nodes)| is_used(nodes)).map(|used| used.0));
     }
 
     fn rel_types(&self, out: &mut BTreeSet<Symbol>) {
-        out.extend(self.kinds.iter().filter(|(_, count)| *count > 0).map(|used| used.0));
+        out.extend(
+            self.kinds.iter().map(|kind| kind.0).filter(|&it| self.count_rels(Some(it)) > 0),
+        );
     }
 
     fn property_keys(&self, out: &mut BTreeSet<Symbol>) {
@@ -218,6 +266,8 @@ impl GraphRead for Graph {
         let keys = nodes.chain(rels).flat_map(|all| all.iter().map(|entry| entry.key));
         // Hashing a symbol is cheaper than comparing names.
         out.extend(keys.collect::<HashSet<_>>());
+        let is_weighted = |rel| self.weights_of(rel).is_some() && self.rel(rel).is_some();
+        out.extend((0..self.weights.len() as u32).any(is_weighted).then(|| *WEIGHT));
     }
 
     fn indexes(&self) -> Vec<IndexDefinition> {

@@ -24,6 +24,10 @@ impl<T: Copy + Ord> SortedSet<T> {
         self.len
     }
 
+    pub fn first(&self) -> Option<T> {
+        self.firsts.first().copied()
+    }
+
     fn run_of(&self, item: T) -> usize {
         self.firsts.partition_point(|&first| first <= item).saturating_sub(1)
     }

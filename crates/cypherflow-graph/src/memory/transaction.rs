@@ -1,22 +1,34 @@
-use super::{Graph, Rel};
+use super::{
+    Graph, Rel,
+    expiry::{EXPIRES_AT, WEIGHT, deadline_of},
+    weights::{NEVER, Share, WeightChange, Weights},
+};
 use crate::{
-    Direction, Ends, GraphError, GraphRead, GraphWrite, IndexDefinition, NodeId, Properties,
-    Record, RelId, Union, Value,
+    Ends, GraphError, GraphRead, GraphWrite, IndexDefinition, NodeId, Properties, Record, RelId,
+    Symbol, Union, Value,
 };
 
 /// Changes to a [`Graph`] that are undone unless they are [committed](Self::commit).
 #[derive(Debug)]
 pub struct Transaction<'a> {
-    graph: &'a mut Graph,
-    undo: Vec<Undo>,
+    pub(super) graph: &'a mut Graph,
+    pub(super) undo: Vec<Undo>,
+    pub(super) weights: Vec<(u32, WeightChange)>,
 }
 
 /// What a slot held before a change.
 #[derive(Debug)]
-enum Undo {
+pub(super) enum Undo {
     Node(u32, Option<Record>),
     Rel(u32, Option<Rel>),
     Indexes(Vec<IndexDefinition>),
+    /// The units that the share had, if it was there.
+    Share {
+        rel: u32,
+        old: Option<i64>,
+        new: Share,
+    },
+    Weights(u32, Weights),
 }
 
 /// What a committed transaction touched. A slot may be listed more than once.
@@ -28,9 +40,16 @@ pub struct Changes {
     pub rels: Vec<u32>,
     /// Whether the declared indexes changed.
     pub indexes: bool,
+    /// What happened to contributions, in order, by the slots of their relationships.
+    pub weights: Vec<(u32, WeightChange)>,
 }
 
 impl Changes {
+    /// How many slots and changes of weight are listed.
+    pub fn count(&self) -> usize {
+        self.nodes.len() + self.rels.len() + self.weights.len()
+    }
+
     /// Adds what a later transaction touched.
     pub fn append(&mut self, later: Self) {
         if *self == Self::default() {
@@ -38,6 +57,7 @@ impl Changes {
         } else {
             self.nodes.extend(later.nodes);
             self.rels.extend(later.rels);
+            self.weights.extend(later.weights);
             self.indexes |= later.indexes;
         }
     }
@@ -46,7 +66,7 @@ impl Changes {
 impl Graph {
     /// Starts a transaction.
     pub fn begin(&mut self) -> Transaction<'_> {
-        Transaction { graph: self, undo: Vec::new() }
+        Transaction { graph: self, undo: Vec::new(), weights: Vec::new() }
     }
 
     fn check_unique(&self, constraint: &IndexDefinition, node: u32) -> Result<(), GraphError> {
@@ -81,12 +101,15 @@ impl Transaction<'_> {
 
     /// Keeps the changes, unless they break a unique constraint.
     pub fn commit(mut self) -> Result<Changes, GraphError> {
-        let mut changes = Changes::default();
+        self.stop_sparing();
+        let mut changes =
+            Changes { weights: std::mem::take(&mut self.weights), ..Changes::default() };
         for step in &self.undo {
             match step {
                 Undo::Node(index, _) => changes.nodes.push(*index),
                 Undo::Rel(index, _) => changes.rels.push(*index),
                 Undo::Indexes(_) => changes.indexes = true,
+                Undo::Share { .. } | Undo::Weights(..) => {}
             }
         }
         let graph = &mut *self.graph;
@@ -100,10 +123,10 @@ impl Transaction<'_> {
         }
         for step in self.undo.drain(..) {
             match step {
-                Undo::Node(index, _) if graph.node(index).is_none() => {
+                Undo::Node(index, _) if graph.stored_node(index).is_none() => {
                     graph.vacant_nodes.insert(index)
                 }
-                Undo::Rel(index, _) if graph.rel(index).is_none() => {
+                Undo::Rel(index, _) if graph.stored_rel(index).is_none() => {
                     graph.vacant_rels.insert(index)
                 }
                 _ => false,
@@ -112,22 +135,43 @@ impl Transaction<'_> {
         Ok(changes)
     }
 
-    fn put_node(&mut self, index: u32, record: Option<Record>) {
+    fn stop_sparing(&mut self) {
+        self.graph.node_deadlines.spared.clear();
+        self.graph.rel_deadlines.spared.clear();
+    }
+
+    fn has_expired(&self, properties: &Properties) -> bool {
+        deadline_of(properties) <= self.graph.moment()
+    }
+
+    pub(super) fn put_node(&mut self, index: u32, record: Option<Record>) {
+        if record.as_ref().is_some_and(|record| self.has_expired(&record.properties)) {
+            self.graph.node_deadlines.spared.insert(index);
+        }
         self.undo.push(Undo::Node(index, self.graph.put_node(index, record)));
     }
 
-    fn put_rel(&mut self, index: u32, rel: Option<Rel>) {
+    pub(super) fn put_rel(&mut self, index: u32, rel: Option<Rel>) {
+        if rel.as_ref().is_some_and(|rel| self.has_expired(rel.properties())) {
+            self.graph.rel_deadlines.spared.insert(index);
+        }
         self.undo.push(Undo::Rel(index, self.graph.put_rel(index, rel)));
     }
 }
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
+        self.stop_sparing();
         while let Some(step) = self.undo.pop() {
             match step {
                 Undo::Node(index, old) => drop(self.graph.put_node(index, old)),
                 Undo::Rel(index, old) => drop(self.graph.put_rel(index, old)),
                 Undo::Indexes(old) => drop(self.graph.put_indexes(old)),
+                Undo::Share { rel, old, new } => {
+                    let old = old.map(|units| Share { units, ..new });
+                    self.graph.reweigh(rel, |slot| Weights::replace(slot, Some(new), old));
+                }
+                Undo::Weights(rel, old) => self.graph.reweigh(rel, |slot| *slot = Some(old)),
             }
         }
     }
@@ -148,16 +192,25 @@ fn free_slot(vacant: Option<u32>, slots: u32) -> Result<u32, GraphError> {
     vacant.or((slots < u32::MAX).then_some(slots)).ok_or(GraphError::Full)
 }
 
+fn check(properties: &Properties) -> Result<(), GraphError> {
+    let key = *EXPIRES_AT;
+    if properties.get(key).is_some_and(|time| !matches!(time, Value::Integer(_))) {
+        let why = "it must be an integer, in milliseconds since 1970, such as timestamp() + 60000";
+        return Err(GraphError::Unstorable { key, why });
+    }
+    properties.check_storable()
+}
+
 impl GraphWrite for Transaction<'_> {
     fn create_node(&mut self, record: Record) -> Result<NodeId, GraphError> {
-        record.properties.check_storable()?;
+        check(&record.properties)?;
         let index = free_slot(self.graph.vacant_nodes.min(), self.graph.node_slots())?;
         self.put_node(index, Some(record));
         Ok(NodeId::new(self.graph.space, index))
     }
 
     fn create_rel(&mut self, ends: Ends, properties: Properties) -> Result<RelId, GraphError> {
-        properties.check_storable()?;
+        check(&properties)?;
         self.record(ends.from).and(self.record(ends.to)).ok_or(GraphError::Deleted)?;
         let index = free_slot(self.graph.vacant_rels.min(), self.graph.rel_slots())?;
         let rel = Rel::new(ends.from.index(), ends.rel_type, ends.to.index(), properties);
@@ -166,15 +219,21 @@ impl GraphWrite for Transaction<'_> {
     }
 
     fn update_node(&mut self, node: NodeId, record: Record) -> Result<(), GraphError> {
-        record.properties.check_storable()?;
+        check(&record.properties)?;
         self.record(node).ok_or(GraphError::Deleted)?;
         self.put_node(node.index(), Some(record));
         Ok(())
     }
 
-    fn update_rel(&mut self, rel: RelId, properties: Properties) -> Result<(), GraphError> {
-        properties.check_storable()?;
+    fn update_rel(&mut self, rel: RelId, mut properties: Properties) -> Result<(), GraphError> {
+        check(&properties)?;
         let Ends { from, rel_type, to } = self.ends(rel).ok_or(GraphError::Deleted)?;
+        if let Some(sum) = self.graph.weight(rel.index()) {
+            match properties.get(*WEIGHT) == Some(&Value::Float(sum.into())) {
+                true => properties.set(*WEIGHT, Value::Null),
+                false => self.drop_weights(rel.index(), NEVER),
+            }
+        }
         self.put_rel(rel.index(), Some(Rel::new(from.index(), rel_type, to.index(), properties)));
         Ok(())
     }
@@ -183,9 +242,13 @@ impl GraphWrite for Transaction<'_> {
         if self.record(node).is_none() {
             return Ok(false);
         }
-        if self.degree(node, Direction::Both) > 0 {
+        let links = || self.graph.stored_links(node.index()).map(|link| link.rel);
+        if links().any(|rel| self.graph.rel(rel).is_some()) {
             return Err(GraphError::Connected);
         }
+        // A loop is listed twice.
+        let expired: roaring::RoaringBitmap = links().collect();
+        expired.iter().for_each(|rel| self.remove_rel(rel));
         self.put_node(node.index(), None);
         // The statement may still hold the id, so the slot is not reused before the commit.
         self.graph.vacant_nodes.remove(node.index());
@@ -196,9 +259,19 @@ impl GraphWrite for Transaction<'_> {
         if self.ends(rel).is_none() {
             return Ok(false);
         }
-        self.put_rel(rel.index(), None);
-        self.graph.vacant_rels.remove(rel.index());
+        self.remove_rel(rel.index());
         Ok(true)
+    }
+
+    fn add_weight(
+        &mut self,
+        from: NodeId,
+        rel_type: Symbol,
+        to: NodeId,
+        weight: f32,
+        expires_at: Option<i64>,
+    ) -> Result<(), GraphError> {
+        self.contribute(Ends { from, rel_type, to }, weight, expires_at)
     }
 
     fn set_indexes(&mut self, indexes: Vec<IndexDefinition>) -> Result<(), GraphError> {

@@ -50,6 +50,7 @@ pub(crate) struct Machine<'a> {
     ids: Vec<NodeId>,
     budget: Budget<'a>,
     pub files: Option<&'a dyn crate::FileSource>,
+    pub clock: Option<&'a dyn crate::Clock>,
 }
 
 /// The part of a run that outlives a pause.
@@ -150,6 +151,7 @@ impl<'a> Machine<'a> {
             ids: Vec::new(),
             budget,
             files: context.files,
+            clock: context.clock,
         }
     }
 

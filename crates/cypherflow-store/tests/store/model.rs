@@ -84,7 +84,7 @@ impl Model {
                 unique: rng.bool(),
             }));
         }
-        Changes { nodes: vec![from, to, other], rels: vec![rel], indexes }
+        Changes { nodes: vec![from, to, other], rels: vec![rel], indexes, ..Changes::default() }
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     AnyTask, Error, ExpressionParser, Files, Retention, WriteLimits,
     clock::Clock,
-    experience::{Facts, Kinds, Ledger, Lifetimes},
+    experience::{Facts, Kinds, Ledger, Lifetimes, Sweeper},
     history::History,
     submission::CYPHER,
     task::TaskSet,
@@ -126,6 +126,7 @@ impl EngineBuilder {
                 Arc::clone(&kinds),
                 store.is_some(),
                 self.write_limits,
+                self.clock.clone(),
             )),
             history: Arc::new(History::new(self.retention)),
             counters,
@@ -162,6 +163,7 @@ impl EngineBuilder {
         });
         let engine =
             Engine(Arc::new(Owner { files: shared.files.for_uploads(&shared.clock), shared }));
+        Sweeper::start(engine.shared())?;
         self.budget.map_or(Ok(()), |bytes| engine.keep_within(bytes)).map(|()| engine)
     }
 }

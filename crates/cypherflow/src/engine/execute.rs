@@ -159,7 +159,7 @@ impl Statement {
         let (time, memory) = (limits.time.min(IN_PLACE.time), limits.memory.min(IN_PLACE.memory));
         let cancel = Some(&glance.has_declined);
         let context =
-            Context { params: &self.params, limits: Limits { time, memory }, cancel, files: None };
+            Context { limits: Limits { time, memory }, cancel, files: None, ..self.context() };
         let rows = self.planned.query.read(&glance, &context).ok();
         rows.filter(|_| !glance.has_declined.load(Relaxed))
     }
@@ -225,7 +225,13 @@ impl Statement {
 
     fn context(&self) -> Context<'_> {
         let (limits, cancel) = (self.shared.limits, self.cancel.as_deref());
-        Context { params: &self.params, limits, cancel, files: Some(&self.reading) }
+        Context {
+            params: &self.params,
+            limits,
+            cancel,
+            files: Some(&self.reading),
+            clock: Some(&self.shared.clock),
+        }
     }
 
     fn span(&self) -> tracing::span::EnteredSpan {
@@ -239,7 +245,7 @@ impl Shared {
     }
 
     /// Ends `turn`, and blocks until its changes are on disk.
-    pub(super) fn commit(&self, turn: Turn) -> Result<(), Error> {
+    pub(crate) fn commit(&self, turn: Turn) -> Result<(), Error> {
         let save = |facts: &_, changes| Some(self.writer.as_ref()?.save_facts(facts, changes));
         if let Some(saved) = turn.commit(save)? {
             saved.recv().map_err(|_| Error::closed())??;

@@ -84,6 +84,12 @@ impl Engine {
         self.0.shared.close();
     }
 
+    /// The time by the engine's [clock](EngineBuilder::clock), in milliseconds since 1970. A fact whose
+    /// `expiresAt` is this or less has expired.
+    pub fn now(&self) -> i64 {
+        cypherflow_query::Clock::timestamp(&self.0.shared.clock)
+    }
+
     /// The specs of the engine's tasks, in the order of registration.
     pub fn tasks(&self) -> impl ExactSizeIterator<Item = &Spec> {
         self.0.shared.tasks.tasks.iter().map(|task| &task.spec)

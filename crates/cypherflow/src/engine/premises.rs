@@ -29,8 +29,11 @@ impl Premises {
         size_of::<Statement>() + query.text.len() + params.sum::<usize>()
     }
 
-    /// Has `read` see the same facts as the earlier ones, and remembers it.
+    /// Has `read` see the same facts as the earlier ones, less what has expired since, and remembers it.
     pub fn add(&mut self, read: &mut Statement, cost: usize) {
+        if let Some(aged) = read.shared.facts.aged(&self.facts) {
+            self.facts = aged;
+        }
         read.facts = Some(Arc::clone(&self.facts));
         self.bytes = self.bytes.saturating_add(cost);
         match self.bytes {

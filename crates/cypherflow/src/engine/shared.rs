@@ -71,6 +71,7 @@ impl Shared {
 
     pub(super) fn close(&self) {
         self.upkeep.close();
+        self.facts.sweeper.stop();
         self.runs().iter().for_each(Run::cancel);
         self.files.blobs().close();
         self.writer.iter().for_each(Writer::close);

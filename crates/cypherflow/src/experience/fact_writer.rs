@@ -2,7 +2,7 @@
 
 use cypherflow_graph::{
     Ends, GraphError, GraphRead, GraphWrite, IndexDefinition, NodeId, Properties, Record, RelId,
-    Transaction, Union,
+    Symbol, Transaction, Union,
 };
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
 
@@ -90,6 +90,18 @@ impl GraphWrite for FactWriter<'_> {
     fn delete_rel(&mut self, rel: RelId) -> Result<bool, GraphError> {
         check_is_fact(rel.space())?;
         self.transaction.delete_rel(rel)
+    }
+
+    fn add_weight(
+        &mut self,
+        from: NodeId,
+        rel_type: Symbol,
+        to: NodeId,
+        weight: f32,
+        expires_at: Option<i64>,
+    ) -> Result<(), GraphError> {
+        check_is_fact(from.space()).and(check_is_fact(to.space()))?;
+        self.transaction.add_weight(from, rel_type, to, weight, expires_at)
     }
 
     fn set_indexes(&mut self, indexes: Vec<IndexDefinition>) -> Result<(), GraphError> {

@@ -4,21 +4,25 @@
 //! So when nobody is reading the graph that a commit replaces, it is given the same few changes and
 //! becomes the next writer's copy.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::SeqCst},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+    time::Duration,
 };
 
 use cypherflow_graph::{Changes, Graph, GraphWrite};
+use cypherflow_query::Clock as _;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedMutexGuard};
 
 use super::{
-    Kinds, ResultsView,
+    Kinds, ResultsView, Sweeper,
     fact_writer::FactWriter,
     write_lock::{WriteLimits, WriteLock},
 };
-use crate::Error;
+use crate::{Error, clock::Clock};
 
 /// With more changes than this, a new copy is cheaper than making them twice.
 const FEW_CHANGES: usize = 256;
@@ -36,6 +40,8 @@ pub(crate) struct Facts {
     pub limits: WriteLimits,
     /// Wakes live submissions when readers get new facts.
     pub changed: Notify,
+    pub sweeper: Sweeper,
+    clock: Clock,
 }
 
 struct State {
@@ -45,12 +51,29 @@ struct State {
     saved: Option<Arc<Graph>>,
     /// How often commits have been undone.
     rollbacks: u64,
+    /// What readers see at a later moment than it was written, once something in it has expired.
+    aged: Option<Arc<Graph>>,
+}
+
+impl State {
+    /// What readers see, at the moment when it was written.
+    fn shown(&self) -> &Arc<Graph> {
+        self.saved.as_ref().unwrap_or(&self.head)
+    }
 }
 
 impl Facts {
-    pub fn new(graph: Graph, kinds: Arc<Kinds>, durable: bool, limits: WriteLimits) -> Self {
+    pub fn new(
+        graph: Graph,
+        kinds: Arc<Kinds>,
+        durable: bool,
+        limits: WriteLimits,
+        clock: Clock,
+    ) -> Self {
         let head = Arc::new(graph);
-        let state = State { saved: durable.then(|| Arc::clone(&head)), head, rollbacks: 0 }.into();
+        let state =
+            State { saved: durable.then(|| Arc::clone(&head)), head, rollbacks: 0, aged: None }
+                .into();
         Self {
             state,
             lock: WriteLock::new(limits.wait),
@@ -58,12 +81,47 @@ impl Facts {
             kinds,
             limits,
             changed: Notify::new(),
+            sweeper: Sweeper::default(),
+            clock,
         }
     }
 
+    /// The facts as they are now. It is the same `Arc` until something is written or expires.
     pub fn snapshot(&self) -> Arc<Graph> {
         let state = self.state.lock();
-        Arc::clone(state.saved.as_ref().unwrap_or(&state.head))
+        let latest = Arc::clone(state.aged.as_ref().unwrap_or(state.shown()));
+        drop(state);
+        let Some(aged) = self.aged(&latest) else { return latest };
+        let mut state = self.state.lock();
+        let is_latest = Arc::ptr_eq(state.aged.as_ref().unwrap_or(state.shown()), &latest);
+        if is_latest {
+            state.aged = Some(Arc::clone(&aged));
+        }
+        drop(state);
+        aged
+    }
+
+    /// `graph` without what has expired by now, unless that is nothing.
+    pub fn aged(&self, graph: &Arc<Graph>) -> Option<Arc<Graph>> {
+        let now = graph.deadline().map(|_| self.clock.timestamp())?;
+        graph.ages_by(now).then(|| Arc::new(graph.at(now)))
+    }
+
+    /// How long it is until there is something to reclaim.
+    pub(super) fn time_to_deadline(&self) -> Option<Duration> {
+        let state = self.state.lock();
+        let (deadline, moment) = (state.head.deadline()?, state.head.moment());
+        drop(state);
+        let left = deadline.saturating_sub(moment.max(self.clock.timestamp()));
+        Some(Duration::from_millis(left.try_into().unwrap_or(0)))
+    }
+
+    fn shown(&self) -> Arc<Graph> {
+        Arc::clone(self.state.lock().shown())
+    }
+
+    pub(super) fn try_turn(self: &Arc<Self>) -> Option<Turn> {
+        self.lock.try_lock().map(|spare| Turn::new(self, spare))
     }
 
     /// Waits until no one else writes.
@@ -82,9 +140,12 @@ impl Facts {
 
     /// Shows readers facts that have reached the disk.
     pub fn publish(&self, graph: Arc<Graph>) {
-        let before = self.snapshot();
+        let before = self.shown();
         graph.adopt_indexes(&before);
-        self.state.lock().saved = Some(graph);
+        let mut state = self.state.lock();
+        state.saved = Some(graph);
+        let _stale = state.aged.take();
+        drop(state);
         self.changed.notify_waiters();
         self.release_labels_soon();
     }
@@ -92,7 +153,7 @@ impl Facts {
     /// Undoes every commit that is not on disk, and dooms a turn that is under way. `discard` runs
     /// before there can be a new commit.
     pub fn roll_back<T>(&self, discard: impl FnOnce() -> T) -> T {
-        let saved = self.snapshot();
+        let saved = self.shown();
         let mut state = self.state.lock();
         let _undone = std::mem::replace(&mut state.head, saved);
         state.rollbacks += 1;
@@ -112,7 +173,7 @@ impl Facts {
     fn release_labels(&self) {
         self.has_loose_labels.store(false, SeqCst);
         let head = Arc::clone(&self.state.lock().head);
-        self.kinds.release_facts(&[&head, &self.snapshot()]);
+        self.kinds.release_facts(&[&head, &self.shown()]);
     }
 }
 
@@ -125,6 +186,8 @@ pub(crate) struct Turn {
     labels_changed: bool,
     rollbacks: u64,
     is_durable: bool,
+    /// The moment that readers had reached when the turn began, until its copy has caught up.
+    seen: Option<i64>,
 }
 
 impl Turn {
@@ -138,17 +201,50 @@ impl Turn {
             labels_changed: false,
             rollbacks: state.rollbacks,
             is_durable: state.saved.is_some(),
+            seen: state.aged.as_ref().map(|aged| aged.moment()),
         }
     }
 
     /// The facts with this turn's changes.
     pub fn snapshot(&self) -> Option<Arc<Graph>> {
-        self.spare.clone()
+        self.spare.as_ref().map(|own| self.facts.aged(own).unwrap_or_else(|| Arc::clone(own)))
     }
 
-    /// Whether nothing has been committed since `snapshot` was taken.
+    /// Whether nothing has been committed or has expired since `snapshot` was taken.
     pub fn follows(&self, snapshot: &Arc<Graph>) -> bool {
-        Arc::ptr_eq(&self.facts.state.lock().head, snapshot)
+        let is_head = Arc::ptr_eq(&self.facts.state.lock().head, snapshot);
+        is_head && !snapshot.ages_by(self.facts.clock.timestamp())
+    }
+
+    fn graph(&mut self) -> &mut Graph {
+        Arc::make_mut(self.spare.as_mut().expect("a turn has a graph until it ends"))
+    }
+
+    /// Brings the turn's copy to the present. If the clock has been set back, all that had expired is
+    /// reclaimed first, so that none of it returns.
+    pub(super) fn keep_time(&mut self) -> Result<(), Error> {
+        let (seen, now) = (self.seen.take(), self.facts.clock.timestamp());
+        let graph = self.graph();
+        let reached = graph.moment().max(seen.unwrap_or(i64::MIN));
+        if now < reached {
+            graph.set_moment(reached);
+            self.reclaim(usize::MAX)?;
+        }
+        self.graph().set_moment(now);
+        Ok(())
+    }
+
+    /// Frees about `most` things that have expired, and returns whether there are more.
+    pub(super) fn reclaim(&mut self, most: usize) -> Result<bool, Error> {
+        if !self.spare.as_ref().is_some_and(|graph| graph.is_overdue()) {
+            return Ok(false);
+        }
+        let mut transaction = self.graph().begin();
+        transaction.reclaim(most);
+        let changes = transaction.commit()?;
+        self.labels_changed |= !changes.nodes.is_empty();
+        self.changes.append(changes);
+        Ok(self.graph().is_overdue())
     }
 
     /// Runs `statement`, and undoes it if it fails or breaks a constraint.
@@ -157,6 +253,7 @@ impl Turn {
         results: ResultsView,
         statement: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E>,
     ) -> Result<T, E> {
+        self.keep_time()?;
         let graph = self.spare.as_mut().expect("a turn has a graph until it ends");
         let mut writer = FactWriter {
             transaction: Arc::make_mut(graph).begin(),
@@ -174,9 +271,11 @@ impl Turn {
         mut self,
         save: impl FnOnce(&Arc<Graph>, Changes) -> Option<S>,
     ) -> Result<Option<S>, Error> {
+        // Writers that leave the sweeper no turn free more than they add.
+        self.reclaim(2 * self.changes.count())?;
         let graph = self.spare.take().expect("a turn has a graph until it ends");
         let changes = std::mem::take(&mut self.changes);
-        graph.adopt_indexes(&self.facts.snapshot());
+        graph.adopt_indexes(&self.facts.shown());
 
         let mut state = self.facts.state.lock();
         if state.rollbacks != self.rollbacks {
@@ -184,12 +283,17 @@ impl Turn {
             return Err(Error::Contended(why.into()));
         }
         let mut old = std::mem::replace(&mut state.head, Arc::clone(&graph));
+        if graph.deadline().is_some_and(|new| old.deadline().is_none_or(|old| new < old)) {
+            self.facts.sweeper.wake();
+        }
         if self.is_durable {
             let saving = save(&graph, changes);
             drop(state);
             return Ok(saving);
         }
+        let stale = state.aged.take();
         drop(state);
+        drop(stale);
         self.facts.changed.notify_waiters();
         if let Some(unread) = Arc::get_mut(&mut old).filter(|_| are_few(&changes)) {
             unread.catch_up(&graph, &changes);
@@ -215,5 +319,5 @@ impl Drop for Turn {
 }
 
 fn are_few(changes: &Changes) -> bool {
-    changes.nodes.len() + changes.rels.len() <= FEW_CHANGES
+    changes.count() <= FEW_CHANGES
 }

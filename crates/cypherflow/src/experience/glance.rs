@@ -55,7 +55,7 @@ impl Glance {
 }
 
 impl GraphRead for Glance {
-    forward!(record, ends, rel_properties, degree, scan);
+    forward!(record, ends, rel_properties, next_expiry, degree, scan);
 
     fn node_property(&self, node: NodeId, key: Symbol) -> Value {
         self.inner().node_property(node, key)

@@ -11,6 +11,7 @@ mod recorder;
 mod results;
 mod retiring;
 mod snapshot;
+mod sweeper;
 mod table;
 mod write_lock;
 
@@ -28,6 +29,7 @@ pub(crate) use recorder::{Computation, Listed, Recorder, snapshot_of};
 pub(crate) use results::{ResultsView, Versions};
 pub(crate) use retiring::Doom;
 pub(crate) use snapshot::fact_of;
+pub(crate) use sweeper::Sweeper;
 pub use write_lock::WriteLimits;
 
 use crate::live::Observed;

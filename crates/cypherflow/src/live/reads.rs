@@ -168,6 +168,11 @@ impl GraphRead for Observed {
         self.inner().rel_properties(rel)
     }
 
+    fn next_expiry(&self, rel: RelId) -> Option<i64> {
+        self.reads.lock().rels.insert(rel.index());
+        self.inner().next_expiry(rel)
+    }
+
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {
         let start = out.len();
         self.inner().expand(node, direction, types, out);

@@ -100,7 +100,13 @@ impl Site<'_> {
 
     pub(super) fn context<'a>(&'a self, params: &'a Params) -> Context<'a> {
         let (limits, cancel) = (self.shared.limits, Some(self.cancelled));
-        Context { params, limits, cancel, files: Some(self.reading) }
+        Context {
+            params,
+            limits,
+            cancel,
+            files: Some(self.reading),
+            clock: Some(&self.shared.clock),
+        }
     }
 
     fn write(&self, query: &Query, searches: bool, params: &Params) -> Result<Written, Error> {

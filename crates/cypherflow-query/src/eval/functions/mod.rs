@@ -100,12 +100,14 @@ impl Machine<'_> {
             (ValueType, [value]) => Ok(convert::type_name(value).into()),
             (_, args) if args.iter().any(Value::is_null) => Ok(Value::Null),
             (Timestamp, _) => {
-                let now = || {
+                let clock = self.clock;
+                let system = || {
                     SystemTime::now()
                         .duration_since(UNIX_EPOCH)
-                        .map_or(0, |since| since.as_millis())
+                        .map_or(0, |since| since.as_millis() as i64)
                 };
-                Ok((*self.rare().timestamp.get_or_insert_with(|| now() as i64)).into())
+                let now = || clock.map_or_else(system, crate::Clock::timestamp);
+                Ok((*self.rare().timestamp.get_or_insert_with(now)).into())
             }
             (File | Files, _) => files::apply(self, call),
             (RandomUuid, _) => Ok(uuid::Uuid::new_v4().to_string().into()),
