@@ -4,7 +4,7 @@ use cypherflow::Engine;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::{BodyRoom, Limits, Page, access::Access, metrics::Metrics};
+use crate::{BodyRoom, Limits, Page, access::Access, http::Watches, metrics::Metrics};
 
 /// What the connections of one server share.
 pub(crate) struct App {
@@ -19,6 +19,7 @@ pub(crate) struct App {
     pub body_room: BodyRoom,
     /// A permit for each stream of events.
     pub stream_room: Arc<Semaphore>,
+    pub watches: Watches,
     pub pages: Vec<Page>,
     /// Expressions that the web page offers.
     pub examples: Vec<String>,

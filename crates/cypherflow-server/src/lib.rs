@@ -31,7 +31,7 @@ mod web;
 
 pub use axum;
 pub use error::ServeError;
-pub use http::{ApiError, BodyRoom};
+pub use http::{ApiError, BodyRoom, UpdateJson};
 pub use limits::Limits;
 pub use server::{Listening, Server};
 pub use tls::Tls;

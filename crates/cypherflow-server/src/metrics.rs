@@ -22,6 +22,7 @@ pub(crate) struct Metrics {
     registry: Registry,
     requests: Family<Request, Histogram>,
     connections: Family<[(&'static str, &'static str); 1], Gauge>,
+    watches: Gauge,
 }
 
 /// Every label is one of our own words, so clients cannot add series.
@@ -35,10 +36,17 @@ pub(crate) struct Request {
     pub result: &'static str,
 }
 
-/// Counts a connection as open until it is dropped.
-pub(crate) struct OpenConnection(Gauge);
+/// Counts in a gauge until it is dropped.
+pub(crate) struct Counted(Gauge);
 
-impl Drop for OpenConnection {
+impl Counted {
+    fn new(gauge: Gauge) -> Self {
+        gauge.inc();
+        Self(gauge)
+    }
+}
+
+impl Drop for Counted {
     fn drop(&mut self) {
         self.0.dec();
     }
@@ -52,18 +60,22 @@ impl Metrics {
         let help = "The time from a request's arrival to the start of its answer";
         registry.register_with_unit("request_duration", help, Unit::Seconds, requests.clone());
         registry.register("connections", "Open connections", connections.clone());
+        let watches = Gauge::default();
+        registry.register("watches", "Open streams of live submissions", watches.clone());
         registry.register_collector(Box::new(EngineTotals(engine)));
-        Self { registry, requests, connections }
+        Self { registry, requests, connections, watches }
     }
 
     pub fn observe(&self, request: Request, took: Duration) {
         self.requests.get_or_create(&request).observe(took.as_secs_f64());
     }
 
-    pub fn connection(&self, protocol: &'static str) -> OpenConnection {
-        let gauge = self.connections.get_or_create_owned(&[("protocol", protocol)]);
-        gauge.inc();
-        OpenConnection(gauge)
+    pub fn connection(&self, protocol: &'static str) -> Counted {
+        Counted::new(self.connections.get_or_create_owned(&[("protocol", protocol)]))
+    }
+
+    pub fn watch(&self) -> Counted {
+        Counted::new(self.watches.clone())
     }
 
     pub fn text(&self) -> String {

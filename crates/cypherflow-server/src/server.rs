@@ -144,6 +144,7 @@ impl Server {
             stopping: CancellationToken::new(),
             body_room: http::BodyRoom::new(limits.body),
             stream_room: Semaphore::new(http::MAX_STREAMS).into(),
+            watches: http::Watches::default(),
             pages,
             examples,
         });

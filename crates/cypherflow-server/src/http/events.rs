@@ -4,28 +4,21 @@
 //! at which the submission started and the event's number. A submission that resumes after a crash
 //! starts anew, and so its numbers are not mistaken for the earlier ones.
 
-use std::{convert::Infallible, io::Write, sync::Arc, time::Duration};
-
 use axum::{
-    body::Body,
     extract::State,
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, StatusCode},
     response::{IntoResponse, Response},
 };
 use cypherflow::{Event, Events, TaskState};
-use futures_util::{FutureExt, stream};
+use futures_util::FutureExt;
 use serde::Serialize;
-use tokio::{sync::OwnedSemaphorePermit, task::coop, time};
+use tokio::task::coop;
 use utoipa::ToSchema;
 
-use super::{ApiError, Id, Shared, submissions::Report, wire::as_text};
+use super::{ApiError, Id, Shared, sse::{Chunk, Feed, Seat}, submissions::Report, wire::as_text};
 
-/// How many streams may be open. Each keeps its submission's graph in memory.
-pub(crate) const MAX_STREAMS: usize = 256;
 /// About how many bytes are sent at a time.
 const CHUNK: usize = 32 * 1024;
-/// A comment is sent after this much silence, so that proxies keep the connection.
-const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// Stands for the number of the last event of all.
 const END: &str = "end";
 
@@ -73,80 +66,61 @@ pub(super) async fn follow(
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
     let seen = seen.and_then(|seen| seen.parse().ok());
-    let room = Arc::clone(&app.stream_room).try_acquire_owned();
-    let _room = room.map_err(|_| ApiError::busy(format!("{MAX_STREAMS} streams are open")))?;
+    let seat = Seat::take(&app)?;
     let events = app.engine.events(id).await.ok_or_else(unknown)?;
 
-    let mut out = Vec::new();
+    let mut first = Chunk::default();
     if last.is_some() && seen.is_none() {
-        out.extend_from_slice(b"event: restart\ndata: {}\n\n");
+        first.field("event", "restart").data(&serde_json::Map::new());
     }
-    let feed = Feed { epoch, events, count: 0, seen: seen.unwrap_or(0), out, _room };
-    let chunks = stream::unfold(Some(feed), async |feed| {
-        let mut feed = feed?;
-        let goes_on = feed.fill().await;
-        Some((Ok::<_, Infallible>(std::mem::take(&mut feed.out)), goes_on.then_some(feed)))
-    });
-    let headers =
-        [(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-store")];
-    Ok((headers, Body::from_stream(chunks)).into_response())
+    Ok(seat.stream(first, Transitions { epoch, events, count: 0, seen: seen.unwrap_or(0) }))
 }
 
-struct Feed {
+struct Transitions {
     epoch: u64,
     events: Events,
     /// How many events have been taken, and how many of them the client had before.
     count: u64,
     seen: u64,
-    out: Vec<u8>,
-    _room: OwnedSemaphorePermit,
 }
 
-impl Feed {
-    /// Writes the events that there are, waiting only for the first. Returns whether more may come.
-    async fn fill(&mut self) -> bool {
-        while self.out.len() < CHUNK {
+impl Feed for Transitions {
+    /// Writes the events that there are, waiting only for the first.
+    async fn fill(&mut self, out: &mut Chunk) -> bool {
+        while out.bytes() < CHUNK {
             coop::consume_budget().await;
             let next = match self.events.next().now_or_never() {
-                Some(next) => Ok(next),
-                None if self.out.is_empty() => time::timeout(KEEP_ALIVE, self.events.next()).await,
-                None => break,
+                None if out.bytes() == 0 => out.wait_for(self.events.next()).await,
+                next => next,
             };
             match next {
-                Ok(Some(event)) => self.write_transition(&event),
-                Ok(None) => {
-                    self.write_end();
+                Some(Some(event)) => self.write_transition(&event, out),
+                Some(None) => {
+                    self.write_end(out);
                     return false;
                 }
-                Err(_) => self.out.extend_from_slice(b":\n\n"),
+                None => break,
             }
         }
         true
     }
+}
 
-    fn write_transition(&mut self, event: &Event) {
+impl Transitions {
+    fn write_transition(&mut self, event: &Event, out: &mut Chunk) {
         self.count += 1;
         if self.count > self.seen {
             let &Event { task_id, ref task, node, state, ref reason, .. } = event;
-            self.write(
-                self.count,
-                &Transition { task_id, task, node, state, reason: reason.as_deref() },
-            );
+            out.field("id", format_args!("{}-{}", self.epoch, self.count));
+            out.data(&Transition { task_id, task, node, state, reason: reason.as_deref() });
         }
     }
 
     /// A submission that was suspended has no end yet. Its client reconnects.
-    fn write_end(&mut self) {
+    fn write_end(&self, out: &mut Chunk) {
         if let Ok(outcome) = self.events.outcome() {
-            self.out.extend_from_slice(b"event: end\n");
-            self.write(END, &Report::brief(&outcome));
+            out.field("event", "end").field("id", format_args!("{}-{END}", self.epoch));
+            out.data(&Report::brief(&outcome));
         }
-    }
-
-    /// JSON escapes line breaks, so users' text cannot end the event. Writing to memory cannot fail.
-    fn write(&mut self, number: impl std::fmt::Display, data: &impl Serialize) {
-        write!(self.out, "id: {}-{number}\ndata: ", self.epoch).ok();
-        serde_json::to_writer(&mut self.out, data).ok();
-        self.out.extend_from_slice(b"\n\n");
     }
 }

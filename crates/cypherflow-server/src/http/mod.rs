@@ -9,9 +9,11 @@ mod query;
 mod request;
 mod room;
 mod service;
+mod sse;
 mod submissions;
 mod tasks;
 mod upkeep;
+mod watch;
 pub(crate) mod wire;
 
 use std::{
@@ -29,7 +31,9 @@ use axum::{
     routing::get,
 };
 pub use error::ApiError;
-pub(crate) use events::MAX_STREAMS;
+pub(crate) use sse::MAX_STREAMS;
+pub use watch::UpdateJson;
+pub(crate) use watch::Watches;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 pub(crate) use request::{Body, Id, Options};
@@ -68,6 +72,8 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
         .routes(routes!(explain::explain))
         .routes(routes!(explain::dry_run))
         .routes(routes!(events::follow))
+        .routes(routes!(watch::start))
+        .routes(routes!(watch::edit))
         .routes(routes!(query::query))
         .routes(routes!(files::download))
         .routes(routes!(upkeep::forget))

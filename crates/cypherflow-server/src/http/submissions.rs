@@ -5,7 +5,7 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use cypherflow::{Outcome, Status, Submission, SubmissionId, Value};
+use cypherflow::{Outcome, Params, Status, Submission, SubmissionId, Value};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -38,12 +38,15 @@ pub(super) struct SubmitRequest {
 
 impl SubmitRequest {
     pub fn submission(self, style: Style) -> Result<Submission, ApiError> {
-        let submission = match self.parser {
-            Some(parser) => Submission::parsed_by(parser, self.expression),
-            None => self.expression.into(),
-        };
-        let submission = submission.params(self.params.read(style)?);
+        let submission = submission_of(self.parser, self.expression, self.params.read(style)?);
         Ok(if self.verify { submission.verifying() } else { submission })
+    }
+}
+
+pub(super) fn submission_of(parser: Option<String>, expression: String, params: Params) -> Submission {
+    match parser {
+        Some(parser) => Submission::parsed_by(parser, expression).params(params),
+        None => Submission::from(expression).params(params),
     }
 }
 

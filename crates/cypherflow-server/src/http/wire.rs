@@ -33,6 +33,10 @@ impl Style {
         Styled(properties, self)
     }
 
+    pub fn row(self, row: &[Value]) -> Styled<&[Value]> {
+        Styled(row, self)
+    }
+
     pub fn rows(self, rows: &Rows) -> Styled<&[Vec<Value>]> {
         Styled(rows.values(), self)
     }

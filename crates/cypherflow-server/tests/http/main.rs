@@ -7,3 +7,4 @@ mod limits;
 mod queries;
 mod submissions;
 mod support;
+mod watch;
