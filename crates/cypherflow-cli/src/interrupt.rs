@@ -50,6 +50,24 @@ impl Interrupts {
         ctrlc::set_handler(handle).ok();
     }
 
+    /// Takes the closing of standard output for Ctrl-C, which work that is idle would never notice.
+    #[cfg(unix)]
+    pub fn request_when_output_closes(&self) {
+        use rustix::event::{PollFd, PollFlags, poll};
+        let interrupts = self.clone();
+        let wait = move || {
+            let stdout = std::io::stdout();
+            let mut output = [PollFd::new(&stdout, PollFlags::empty())];
+            while poll(&mut output, None) == Err(rustix::io::Errno::INTR) {}
+            // Again and again, since `catch` forgets what came before it.
+            while output[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+                interrupts.request();
+                std::thread::sleep(Duration::from_millis(100));
+            }
+        };
+        std::thread::Builder::new().name("output".into()).spawn(wait).ok();
+    }
+
     pub fn request(&self) {
         self.0.is_requested.store(true, SeqCst);
         self.0.requests.notify_waiters();

@@ -59,6 +59,11 @@ impl Session {
         }
     }
 
+    /// The engine, unless a server has it.
+    pub fn own_engine(&self) -> Option<&Engine> {
+        if let Backend::Local(engine) = &self.backend { Some(engine) } else { None }
+    }
+
     /// The engine, for a `command` that cannot go through a server.
     pub fn engine(&self, command: &str) -> Result<&Engine, Error> {
         match &self.backend {
@@ -100,6 +105,7 @@ impl Session {
                     console,
                     bar,
                     interrupt,
+                    closing: &Interrupts::default().watch(),
                     occasion,
                     folder,
                 })

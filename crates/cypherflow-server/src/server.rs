@@ -37,6 +37,7 @@ pub struct Server {
     routes: Router,
     files: Option<PathBuf>,
     secrets: Vec<PathBuf>,
+    is_private: bool,
 }
 
 impl Server {
@@ -56,6 +57,7 @@ impl Server {
             routes: Router::new(),
             files: None,
             secrets: Vec::new(),
+            is_private: false,
         }
     }
 
@@ -98,6 +100,13 @@ impl Server {
         self
     }
 
+    /// Serves the other processes of the engine's own user, who alone must have this token, beside a
+    /// program's main work. The engine is left as it is: its files are not confined, its load is not
+    /// limited, and submissions are neither resumed nor suspended.
+    pub fn private(self, token: impl Into<String>) -> Self {
+        Self { is_private: true, ..self.token(token) }
+    }
+
     /// Replaces the default limits.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
@@ -127,14 +136,17 @@ impl Server {
         let Self { name, engine, token, hosts, tls, limits, pages, examples, routes, .. } = self;
         let access = Access::new(token.as_deref(), hosts)?;
         self.http.iter().chain(&self.bolt).try_for_each(|&it| access.check_address(it))?;
-        engine.files().confine(self.files.as_deref(), &self.secrets)?;
+        if !self.is_private {
+            engine.files().confine(self.files.as_deref(), &self.secrets)?;
+            engine
+                .limit_load(LoadLimits { submissions: limits.submissions, elements: limits.graph });
+        }
         let listen = |protocol, address: Option<SocketAddr>| {
             address.map(|it| Listener::bind(protocol, it, tls.clone(), limits.connections))
         };
         let (http, bolt) =
             (listen("HTTP", self.http).transpose()?, listen("Bolt", self.bolt).transpose()?);
 
-        engine.limit_load(LoadLimits { submissions: limits.submissions, elements: limits.graph });
         let app = Arc::new(App {
             name,
             metrics: Metrics::new(engine.clone()),
@@ -148,7 +160,13 @@ impl Server {
             pages,
             examples,
         });
-        Ok(Listening { router: http::router(&app, routes), app, http, bolt })
+        Ok(Listening {
+            router: http::router(&app, routes),
+            app,
+            http,
+            bolt,
+            is_private: self.is_private,
+        })
     }
 }
 
@@ -159,15 +177,16 @@ pub struct Listening {
     router: Router,
     http: Option<Listener>,
     bolt: Option<Listener>,
+    is_private: bool,
 }
 
 /// Leaves unfinished submissions for the next start before their connections are dropped, which
 /// would cancel them.
-struct Halt(Engine, Connections);
+struct Halt(Option<Engine>, Connections);
 
 impl Drop for Halt {
     fn drop(&mut self) {
-        self.0.suspend();
+        self.0.iter().for_each(Engine::suspend);
         self.1.drop_all();
     }
 }
@@ -187,10 +206,10 @@ impl Listening {
     /// requests, gives running work [some time](Limits::drain), and [suspends](Engine::suspend) the
     /// engine. Dropping the future skips the wait.
     pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<(), ServeError> {
-        let Self { app, router, http, bolt } = self;
+        let Self { app, router, http, bolt, is_private } = self;
         let (engine, connections) = (app.engine.clone(), Connections::default());
-        let _halt = Halt(engine.clone(), connections.clone());
-        let resumed = engine.resume().await?.len();
+        let _halt = Halt((!is_private).then(|| engine.clone()), connections.clone());
+        let resumed = if is_private { 0 } else { engine.resume().await?.len() };
         tracing::info!(resumed, "serving");
 
         if let Some(listener) = http {
@@ -209,14 +228,16 @@ impl Listening {
         app.stopping.cancel();
         let drained = async {
             connections.closed().await;
-            while engine.totals().running > 0 {
+            while !is_private && engine.totals().running > 0 {
                 time::sleep(DRAIN_POLL).await;
             }
         };
         if time::timeout(app.limits.drain, drained).await.is_err() {
             tracing::warn!(running = engine.totals().running, "stopping with work unfinished");
         }
-        tokio::task::spawn_blocking(move || engine.suspend()).await.ok();
+        if !is_private {
+            tokio::task::spawn_blocking(move || engine.suspend()).await.ok();
+        }
         time::timeout(FAREWELL, connections.closed()).await.ok();
         Ok(())
     }

@@ -12,7 +12,7 @@ use tokio::runtime::Handle;
 
 use super::{
     backup, explain::Question, export::Export, fetch, forget::Forget, gc::Gc, import::Import,
-    query::Statement, run::Run, tasks,
+    query::Statement, run::Run, tasks, watch::Watch,
 };
 use crate::{
     ProgressBar,
@@ -29,6 +29,7 @@ use crate::{
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Job {
     Run(Run),
+    Watch(Watch),
     Query(Statement),
     Explain(Question),
     Tasks,
@@ -52,6 +53,8 @@ pub(crate) struct Site<'a> {
     pub console: &'a dyn Console,
     pub bar: &'a ProgressBar,
     pub interrupt: &'a Interrupt<'a>,
+    /// Says that the server is stopping.
+    pub closing: &'a Interrupt<'a>,
     pub occasion: Occasion,
     /// That of the command, which a server does not share.
     pub folder: cypherflow::WorkingFolder,
@@ -72,6 +75,7 @@ impl Job {
     pub fn perform(self, site: &Site<'_>) -> Result<(), Error> {
         match self {
             Self::Run(run) => run.perform(site),
+            Self::Watch(watch) => watch.perform(site),
             Self::Query(statement) => statement.perform(site),
             Self::Explain(question) => question.perform(site),
             Self::Tasks => tasks::print(site),
@@ -93,7 +97,7 @@ impl Job {
         match self {
             Self::Run(_) => ProgressBar::new("Running tasks", None, Unit::Items),
             Self::Query(_) => ProgressBar::new("Querying, rows so far:", None, Unit::Items),
-            Self::Explain(_) => ProgressBar::hidden(),
+            Self::Explain(_) | Self::Watch(_) => ProgressBar::hidden(),
             Self::Import(_) => ProgressBar::new("Importing", None, Unit::Steps),
             Self::Export(_) => ProgressBar::new("Exporting", None, Unit::Steps),
             Self::Forget(_) | Self::Gc(_) | Self::Backup => ProgressBar::hidden(),

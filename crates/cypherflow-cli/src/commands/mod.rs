@@ -14,6 +14,7 @@ mod run;
 pub(crate) mod serve;
 mod shell;
 mod tasks;
+mod watch;
 
 use clap::{ArgMatches, Command};
 pub(crate) use job::{Job, Occasion, Site};
@@ -27,6 +28,7 @@ type Describe = fn(Command) -> Command;
 /// which take less.
 const COMMANDS: &[(&str, Describe, Execute)] = &[
     ("run", run::describe, run::execute),
+    ("watch", watch::describe, watch::execute),
     ("query", query::describe, query::execute),
     ("explain", explain::describe, explain::execute),
     ("tasks", tasks::describe, tasks::execute),
@@ -53,7 +55,7 @@ pub(crate) fn needs_data(name: &str) -> bool {
 }
 
 pub(crate) fn submits(name: &str) -> bool {
-    matches!(name, "run" | "shell")
+    matches!(name, "run" | "watch" | "shell")
 }
 
 pub(crate) fn execute(name: &str, session: &Session, matches: &ArgMatches) -> Result<(), Error> {

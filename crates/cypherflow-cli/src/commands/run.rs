@@ -7,7 +7,7 @@ use std::{
     pin::pin,
 };
 
-use clap::{ArgMatches, Command};
+use clap::{Arg, ArgMatches, Command};
 use cypherflow::{Handle, Params, Status, Submission};
 use serde::{Deserialize, Serialize};
 
@@ -21,10 +21,7 @@ use crate::{
 };
 
 pub(super) fn describe(command: Command) -> Command {
-    command.about("Submit an expression, computing what is not cached").args([
-        text_argument("EXPR", "The expression"),
-        option("parser", "NAME").help("Read it with this parser; `cypher` is always there"),
-        param_argument(),
+    command.about("Submit an expression, computing what is not cached").args(Expression::describe()).args([
         switch("events").help("Print each transition of each task on standard error"),
         switch("dry-run").conflicts_with_all(["events", "verify"]).help(
             "Compute nothing: say what is cached, what would run and why, and what depends on that",
@@ -35,9 +32,7 @@ pub(super) fn describe(command: Command) -> Command {
 
 pub(super) fn execute(session: &Session, matches: &ArgMatches) -> Result<(), Error> {
     let run = Run {
-        expression: read_text(matches)?,
-        parser: matches.get_one("parser").cloned(),
-        params: read_params(matches),
+        expression: Expression::read(matches)?,
         shows_events: matches.get_flag("events"),
         is_dry: matches.get_flag("dry-run"),
         verifies: matches.get_flag("verify"),
@@ -45,12 +40,41 @@ pub(super) fn execute(session: &Session, matches: &ArgMatches) -> Result<(), Err
     session.perform(Job::Run(run), Occasion::Last)
 }
 
+/// What is to be submitted.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Run {
-    pub expression: String,
+pub(crate) struct Expression {
+    pub text: String,
     pub parser: Option<String>,
     #[serde(with = "crate::json::params")]
     pub params: Params,
+}
+
+impl Expression {
+    pub(super) fn describe() -> [Arg; 3] {
+        [
+            text_argument("EXPR", "The expression"),
+            option("parser", "NAME").help("Read it with this parser; `cypher` is always there"),
+            param_argument(),
+        ]
+    }
+
+    pub(super) fn read(matches: &ArgMatches) -> Result<Self, Error> {
+        let (parser, params) = (matches.get_one("parser").cloned(), read_params(matches));
+        Ok(Self { text: read_text(matches)?, parser, params })
+    }
+
+    pub(super) fn submission(self, site: &Site<'_>) -> Submission {
+        let submission = match self.parser {
+            Some(parser) => Submission::parsed_by(parser, self.text),
+            None => self.text.into(),
+        };
+        submission.params(self.params).working_folder(site.folder.clone())
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Run {
+    pub expression: Expression,
     pub shows_events: bool,
     pub is_dry: bool,
     pub verifies: bool,
@@ -58,11 +82,7 @@ pub(crate) struct Run {
 
 impl Run {
     pub(super) fn perform(self, site: &Site<'_>) -> Result<(), Error> {
-        let submission = match self.parser {
-            Some(parser) => Submission::parsed_by(parser, self.expression),
-            None => self.expression.into(),
-        };
-        let submission = submission.params(self.params).working_folder(site.folder.clone());
+        let submission = self.expression.submission(site);
         if self.is_dry {
             return forecast(site, submission);
         }

@@ -11,7 +11,7 @@ use cypherflow::{GraphName, Params};
 use super::{
     Job, Occasion,
     query::{self, Statement},
-    run::Run,
+    run::{Expression, Run},
 };
 use crate::{
     arguments::{named, param_argument, parse_param, read_params},
@@ -109,12 +109,9 @@ impl Shell<'_> {
     }
 
     fn submit(&self, parser: Option<&str>, expression: &str) -> Result<(), Error> {
-        let run = Run {
-            expression: expression.into(),
-            parser: parser.map(String::from),
-            params: self.params.clone(),
-            ..Run::default()
-        };
+        let (parser, params) = (parser.map(String::from), self.params.clone());
+        let expression = Expression { text: expression.into(), parser, params };
+        let run = Run { expression, ..Run::default() };
         self.session.perform(Job::Run(run), Occasion::Shell)
     }
 

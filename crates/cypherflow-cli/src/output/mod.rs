@@ -7,6 +7,7 @@ mod outcome;
 mod rows;
 mod table;
 mod terminal;
+mod updates;
 
 use std::{
     fmt::Display,
@@ -20,6 +21,7 @@ pub(crate) use outcome::{print_outcome, tell_remarks, write_event};
 pub(crate) use rows::{RowPrinter, print_changes, print_row, print_rows, print_table};
 pub(crate) use table::{Table, printable, shortened};
 pub(crate) use terminal::Terminal;
+pub(crate) use updates::UpdatePrinter;
 
 /// The value of `--format`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

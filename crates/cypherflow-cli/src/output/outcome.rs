@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
 };
 
-use cypherflow::{Event, Outcome, Status, TaskReport, TaskState};
+use cypherflow::{Counts, Event, Outcome, Status, TaskReport, TaskState};
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -53,9 +53,17 @@ fn print_tasks(console: &dyn Console, outcome: &Outcome) -> io::Result<()> {
             _ => tally(&tasks).write(&mut out)?,
         }
     }
-    let counts = counts.by_state().map(|(state, count)| format!("{count} {state}"));
-    writeln!(out, "{}: {}", outcome.status(), Vec::from_iter(counts).join(", "))?;
+    write_summary(&mut out, outcome.status(), counts)?;
     out.flush()
+}
+
+pub(super) fn write_summary(
+    out: &mut impl Write,
+    status: Status,
+    counts: Counts,
+) -> io::Result<()> {
+    let counts = counts.by_state().map(|(state, count)| format!("{count} {state}"));
+    writeln!(out, "{status}: {}", Vec::from_iter(counts).join(", "))
 }
 
 /// The tasks that ran or were found cached, and for a node that failed, those that came nearest.

@@ -6,6 +6,7 @@ mod holder;
 mod landmark;
 mod relay;
 mod routes;
+mod sharing;
 mod upload;
 mod wire;
 
@@ -14,4 +15,5 @@ pub(crate) use credentials::Credentials;
 pub(crate) use holder::Holder;
 pub(crate) use landmark::Landmark;
 pub(crate) use routes::routes;
+pub(crate) use sharing::sharing_folder;
 pub(crate) use wire::Greeting;

@@ -46,15 +46,17 @@ const PULSE: Duration = Duration::from_millis(100);
 struct Host {
     engine: Engine,
     greeting: Greeting,
+    closing: Interrupts,
     jobs: Mutex<HashMap<String, Interrupts>>,
 }
 
 /// The routes by which commands use `engine`. The server's guard must stand in front of them.
-pub(crate) fn routes(engine: Engine, greeting: Greeting) -> Router {
+/// A request to `closing` ends the jobs that would never end by themselves.
+pub(crate) fn routes(engine: Engine, greeting: Greeting, closing: Interrupts) -> Router {
     Router::new()
         .route(PATH, get(greet).post(start))
         .route(&format!("{PATH}/{{job}}"), delete(cancel))
-        .with_state(Arc::new(Host { engine, greeting, jobs: Mutex::default() }))
+        .with_state(Arc::new(Host { engine, greeting, closing, jobs: Mutex::default() }))
 }
 
 impl From<Error> for ApiError {
@@ -155,6 +157,7 @@ impl Seat {
             console,
             bar: &self.bar,
             interrupt: &self.interrupts.watch(),
+            closing: &self.host.closing.watch(),
             occasion: Occasion::Server,
             folder: order.folder,
         };

@@ -15,7 +15,12 @@ use serde::Serialize;
 use tokio::task::coop;
 use utoipa::ToSchema;
 
-use super::{ApiError, Id, Shared, sse::{Chunk, Feed, Seat}, submissions::Report, wire::as_text};
+use super::{
+    ApiError, Id, Shared,
+    sse::{Chunk, Feed, Seat},
+    submissions::Report,
+    wire::as_text,
+};
 
 /// About how many bytes are sent at a time.
 const CHUNK: usize = 32 * 1024;

@@ -31,13 +31,11 @@ use axum::{
     routing::get,
 };
 pub use error::ApiError;
-pub(crate) use sse::MAX_STREAMS;
-pub use watch::UpdateJson;
-pub(crate) use watch::Watches;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 pub(crate) use request::{Body, Id, Options};
 pub use room::BodyRoom;
+pub(crate) use sse::MAX_STREAMS;
 pub(crate) use tasks::Task;
 use tokio::{
     io::{self, AsyncWriteExt},
@@ -50,6 +48,8 @@ use utoipa::openapi::{
     security::{Http, HttpAuthScheme, SecurityScheme},
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
+pub use watch::UpdateJson;
+pub(crate) use watch::Watches;
 
 use crate::{app::App, listener::Stream, metrics, web};
 

@@ -43,7 +43,11 @@ impl SubmitRequest {
     }
 }
 
-pub(super) fn submission_of(parser: Option<String>, expression: String, params: Params) -> Submission {
+pub(super) fn submission_of(
+    parser: Option<String>,
+    expression: String,
+    params: Params,
+) -> Submission {
     match parser {
         Some(parser) => Submission::parsed_by(parser, expression).params(params),
         None => Submission::from(expression).params(params),

@@ -129,7 +129,9 @@ impl Engine {
     }
 
     fn start(&self, submission: Submission, has_handle: bool) -> Result<(Driver, Work), Error> {
-        self.0.shared.preconditions.iter().try_for_each(|check| check()).map_err(Error::Refused)?;
+        if let Some(why) = self.0.shared.objection() {
+            return Err(Error::Refused(why));
+        }
         let is_tracked = submission.tracking != Tracking::Untracked;
         let is_watched = has_handle || is_tracked;
         let is_accepted = submission.tracking == Tracking::Accepted;

@@ -63,6 +63,12 @@ impl Shared {
         self.running.iter().map(|run| Arc::clone(&run)).collect()
     }
 
+    /// Why no submission may start now.
+    #[inline]
+    pub fn objection(&self) -> Option<String> {
+        self.preconditions.iter().find_map(|check| check().err())
+    }
+
     pub fn sweep_files(&self) -> FileSweep {
         let now = Instant::now();
         let oldest = self.runs().iter().map(|run| run.started()).fold(now, Instant::min);

@@ -10,7 +10,7 @@ use std::{
 use cap_fs_ext::OpenOptionsSyncExt;
 use cap_std::{
     ambient_authority,
-    fs::{Dir, OpenOptions},
+    fs::{Dir, Metadata, OpenOptions},
 };
 
 use super::{
@@ -70,6 +70,14 @@ impl Access {
         match &self.root {
             Some(root) => root.open(&self.within(root, path)?, &self.private, last),
             None => open_anywhere(&self.anywhere(path)),
+        }
+    }
+
+    /// What is at a path, for telling whether a file that was [opened](Self::open) has been touched.
+    pub fn metadata(&self, path: &str) -> io::Result<Metadata> {
+        match &self.root {
+            Some(root) => root.metadata(&self.within(root, path)?),
+            None => fs::metadata(self.anywhere(path)).map(Metadata::from_just_metadata),
         }
     }
 

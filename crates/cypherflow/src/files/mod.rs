@@ -2,8 +2,10 @@
 
 mod access;
 mod error;
+mod following;
 mod glob;
 mod ingest;
+mod pins;
 mod reading;
 mod root;
 mod stream;
@@ -20,8 +22,11 @@ use std::{
 use access::Reach;
 use cypherflow_store::{Blobs, Stop};
 pub use error::FileError;
+pub(crate) use following::{Finding, Follower};
 use ingest::Intake;
 use parking_lot::Mutex;
+use pins::Pinboard;
+pub(crate) use pins::Pins;
 pub(crate) use reading::Reading;
 use root::Root;
 pub use stream::{FileReader, FileWriter, ScratchDir};
@@ -51,6 +56,7 @@ pub struct Files(Arc<Inner>, Option<Clock>);
 struct Inner {
     /// Until when each upload stays, though nothing may name it yet.
     uploads: Mutex<foldhash::HashMap<blake3::Hash, u64>>,
+    pinboard: Pinboard,
     blobs: Blobs,
     reach: Mutex<Reach>,
 }
@@ -58,8 +64,8 @@ struct Inner {
 impl Files {
     /// Touches no disk, since the folder may turn out to be another process's.
     pub(crate) fn new(data_folder: Option<&Path>) -> Self {
-        let (reach, uploads) = Default::default();
-        Self(Arc::new(Inner { blobs: Blobs::new(data_folder), reach, uploads }), None)
+        let (reach, uploads, pinboard) = Default::default();
+        Self(Arc::new(Inner { blobs: Blobs::new(data_folder), reach, uploads, pinboard }), None)
     }
 
     pub(crate) fn blobs(&self) -> &Blobs {

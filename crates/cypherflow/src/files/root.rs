@@ -59,6 +59,10 @@ impl Root {
         })
     }
 
+    pub fn metadata(&self, path: &Path) -> io::Result<cap_std::fs::Metadata> {
+        self.dir.metadata(path)
+    }
+
     pub fn folder(&self, path: &Path, private: &Private) -> io::Result<Dir> {
         self.resolving(path, |plain| self.descend(plain, private))
     }

@@ -23,11 +23,13 @@ impl Files {
         }
     }
 
-    /// The uploads that are still kept.
-    pub(crate) fn uploads(&self, now: u64) -> Vec<blake3::Hash> {
+    /// The uploads that are still kept, and the files of live submissions.
+    pub(crate) fn kept(&self, now: u64) -> Vec<blake3::Hash> {
         let mut uploads = self.0.uploads.lock();
         uploads.retain(|_, until| *until > now);
-        uploads.keys().copied().collect()
+        let mut kept = Vec::from_iter(uploads.keys().copied());
+        self.0.pinboard.add_to(&mut kept);
+        kept
     }
 }
 

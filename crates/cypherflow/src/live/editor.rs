@@ -9,6 +9,7 @@ use std::{
 };
 
 use cypherflow_graph::{Properties, Symbol, Value};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -19,11 +20,23 @@ use crate::{
     submission::Source,
 };
 
-pub(super) enum Edit {
-    Set(NodeKey, Symbol, Value),
-    Param(String, Value),
-    Replace(Box<Submission>),
-    Refresh,
+/// The edits since the last update. A later one takes the place of any that it undoes.
+#[derive(Default)]
+pub(super) struct Edits {
+    /// The others apply to this.
+    pub replacement: Option<Box<Submission>>,
+    pub properties: HashMap<(u32, Symbol), Value>,
+    pub params: HashMap<String, Value>,
+    pub refreshes: bool,
+}
+
+impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.replacement.is_none()
+            && self.properties.is_empty()
+            && self.params.is_empty()
+            && !self.refreshes
+    }
 }
 
 /// What a watch, its editors and its updates share.
@@ -35,7 +48,7 @@ pub(super) struct Inbox {
 }
 
 struct Pending {
-    edits: Vec<Edit>,
+    edits: Edits,
     /// How many nodes can be set, once those edits are made.
     nodes: u32,
 }
@@ -46,7 +59,7 @@ fn nodes_of(submission: &Submission) -> u32 {
 
 impl Inbox {
     pub fn new(submission: &Submission) -> Self {
-        let pending = Pending { edits: Vec::new(), nodes: nodes_of(submission) }.into();
+        let pending = Pending { edits: Edits::default(), nodes: nodes_of(submission) }.into();
         Self { pending, edited: Notify::new(), is_dropped: false.into(), running: Mutex::default() }
     }
 
@@ -54,7 +67,7 @@ impl Inbox {
         !self.pending.lock().edits.is_empty()
     }
 
-    pub fn take_edits(&self) -> Vec<Edit> {
+    pub fn take_edits(&self) -> Edits {
         std::mem::take(&mut self.pending.lock().edits)
     }
 
@@ -113,9 +126,8 @@ impl Editor {
                 let alone = Properties::from([(*key, value.clone())]);
                 names::check_written(&alone, |key| KEYS.owns(key)).map_err(Error::Refused)?;
             }
-            pending
-                .edits
-                .extend(all.into_iter().map(|(node, key, value)| Edit::Set(node, key, value)));
+            let all = all.into_iter().map(|(node, key, value)| ((node.0, key), value));
+            pending.edits.properties.extend(all);
             Ok(())
         })
     }
@@ -125,10 +137,9 @@ impl Editor {
         &self,
         params: impl IntoIterator<Item = (impl Into<String>, impl Into<Value>)>,
     ) {
-        let edits = Vec::from_iter(
-            params.into_iter().map(|(name, value)| Edit::Param(name.into(), value.into())),
-        );
-        self.edit(|pending| pending.edits.extend(edits));
+        let edits =
+            Vec::from_iter(params.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self.edit(|pending| pending.edits.params.extend(edits));
     }
 
     /// Watches another submission in its place.
@@ -136,20 +147,20 @@ impl Editor {
         let submission = submission.into();
         self.edit(|pending| {
             pending.nodes = nodes_of(&submission);
-            pending.edits = vec![Edit::Replace(Box::new(submission))];
+            pending.edits = Edits { replacement: Some(Box::new(submission)), ..Edits::default() };
         });
     }
 
     /// Has it submitted anew, as for a change that the engine cannot see.
     pub fn refresh(&self) {
-        self.edit(|pending| pending.edits.push(Edit::Refresh));
+        self.edit(|pending| pending.edits.refreshes = true);
     }
 
     fn edit<T>(&self, edit: impl FnOnce(&mut Pending) -> T) -> T {
         let mut pending = self.0.pending.lock();
         let done = edit(&mut pending);
         if self.0.is_dropped.load(SeqCst) {
-            pending.edits.clear();
+            pending.edits = Edits::default();
         }
         drop(pending);
         self.0.edited.notify_waiters();

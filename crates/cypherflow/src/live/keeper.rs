@@ -2,18 +2,25 @@
 //!
 //! All of an update reads one snapshot of the facts. It runs on a blocking thread.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use cypherflow_graph::{ArcStr, Graph, NodeId, Record};
 use cypherflow_store::{Counts, FACTS_SPACE, Status};
 use foldhash::HashMap;
+use tokio::time::Instant;
 
-use super::{Edit, Inbox, Observed, Update, diff::Diff, settled::Settled, table::Table};
+use super::{
+    Edits, Inbox, Observed, Update, diff::Diff, outside::Outside, settled::Settled, table::Table,
+};
 use crate::{
-    Engine, Error, Outcome, Submission,
+    Engine, Error, NodeKey, Outcome, Submission,
+    engine::Share,
     run::{Driver, Origin, Run},
     submission::{Mode, Site, Source, Work},
 };
+
+/// How many reads may be noted between two builds, beyond as many as a build costs.
+const SPARE_NOTES: usize = 4096;
 
 pub(super) struct Keeper {
     engine: Engine,
@@ -21,6 +28,11 @@ pub(super) struct Keeper {
     submission: Submission,
     /// The facts that the rows are true of, and what was read of them.
     observed: Observed,
+    /// Revisions only add to what has been read. Past this much, a build lets go of what is outdated.
+    max_notes: usize,
+    outside: Outside,
+    /// The room that its graph takes between runs, within the engine's limits.
+    share: Share,
     /// Whether the rows are true of nothing, so that the next update starts afresh.
     is_lost: bool,
     /// The last run that built the whole graph. It has no graph if it only read.
@@ -28,6 +40,8 @@ pub(super) struct Keeper {
     table: Table,
     /// False before the first update, and after an error.
     has_reported: bool,
+    /// False before the first update, and after one that found the engine busy.
+    is_answered: bool,
     /// The error that was reported last, if nothing has been since.
     refusal: Option<String>,
 }
@@ -37,6 +51,9 @@ impl Keeper {
         let observed = Observed::new(engine.shared(), submission.folder.clone());
         let (whole, table) = (None, Table::default());
         Self {
+            max_notes: 0,
+            outside: Outside::default(),
+            share: engine.shared().load.idle_share(),
             engine,
             inbox,
             submission,
@@ -45,13 +62,20 @@ impl Keeper {
             whole,
             table,
             has_reported: false,
+            is_answered: false,
             refusal: None,
         }
     }
 
-    /// Whether the facts have been written since the last update.
+    /// Whether the facts have been written, or results forgotten, since the last update.
     pub fn is_behind(&self) -> bool {
         !Arc::ptr_eq(&self.observed.facts, &self.engine.shared().facts.snapshot())
+            || self.outside.has_forgotten(self.engine.shared())
+    }
+
+    /// When an update should look at the files that it follows.
+    pub fn look_at(&self) -> Option<Instant> {
+        self.outside.look_at
     }
 
     /// Lets go of the engine now, so that its data folder is free, and of the rest on another thread.
@@ -61,19 +85,30 @@ impl Keeper {
     }
 
     /// Returns nothing if there is nothing to tell, and the owner has made no edit.
-    pub fn update(&mut self, edits: Vec<Edit>) -> Result<Option<Update>, Error> {
+    pub fn update(&mut self, edits: Edits) -> Result<Option<Update>, Error> {
         let is_edited = !edits.is_empty();
+        // Until the files that this update stores are pinned.
+        let _hold = self.engine.shared().files.blobs().hold();
         let update = self.catch_up(edits);
+        self.outside.schedule(self.engine.shared(), &self.observed.files);
+        self.is_answered = !matches!(update, Err(Error::Busy(_)));
         let refusal = update.as_ref().err().map(ToString::to_string);
         let is_repeat = std::mem::replace(&mut self.refusal, refusal) == self.refusal;
         match update {
-            Err(error) if is_repeat && !is_edited && !matches!(error, Error::Busy(_)) => Ok(None),
+            Err(_) if is_repeat && !is_edited && self.is_answered => Ok(None),
             update => update,
         }
     }
 
-    fn catch_up(&mut self, edits: Vec<Edit>) -> Result<Option<Update>, Error> {
+    fn catch_up(&mut self, edits: Edits) -> Result<Option<Update>, Error> {
         let is_asked = !edits.is_empty() || !self.has_reported;
+        let (shared, stop) = (self.engine.shared(), &|| self.inbox.is_dropped.load(Relaxed));
+        let has_changed = self.outside.has_changed(shared, &self.observed.files, stop);
+        let is_moved = !std::ptr::eq(&*self.observed.facts, &*shared.facts.snapshot());
+        if !has_changed && !is_moved && edits.is_empty() && self.is_answered {
+            return Ok(None);
+        }
+        self.is_lost |= has_changed;
         let facts = self.engine.shared().facts.snapshot();
         let older = std::mem::replace(&mut self.observed.facts, facts);
         let revised = match self.apply(edits).and_then(|nodes| self.assess(&older, nodes)) {
@@ -90,8 +125,8 @@ impl Keeper {
         };
         let Some((outcome, _)) = &self.whole else { return Ok(None) };
         let is_as_before = |before: Outcome| {
-            (before.status(), before.errors(), before.rows().columns())
-                == (outcome.status(), outcome.errors(), outcome.rows().columns())
+            (before.status(), before.errors(), before.notice(), before.rows().columns())
+                == (outcome.status(), outcome.errors(), outcome.notice(), outcome.rows().columns())
         };
         self.has_reported = true;
         if !is_asked && diff.is_empty() && before.is_some_and(is_as_before) {
@@ -110,20 +145,19 @@ impl Keeper {
     }
 
     /// Changes the submission. Returns its nodes that have changed, unless more than that has.
-    fn apply(&mut self, edits: Vec<Edit>) -> Option<HashMap<u32, Record>> {
-        let (mut nodes, mut is_whole) = (HashMap::default(), false);
-        for edit in edits {
-            match (edit, &mut self.submission.source) {
-                (Edit::Set(node, key, value), Source::Graph(graph)) => {
-                    nodes.extend(graph.set(node, key, value).map(|record| (node.0, record)));
-                }
-                (Edit::Param(name, value), _) => {
-                    is_whole |= self.submission.params.get(&name) != Some(&value);
-                    self.submission.params.insert(name, value);
-                }
-                (Edit::Replace(submission), _) => (self.submission, is_whole) = (*submission, true),
-                (Edit::Set(..) | Edit::Refresh, _) => is_whole = true,
+    fn apply(&mut self, edits: Edits) -> Option<HashMap<u32, Record>> {
+        let (mut nodes, mut is_whole) = (HashMap::default(), edits.refreshes);
+        if let Some(submission) = edits.replacement {
+            (self.submission, is_whole) = (*submission, true);
+        }
+        if let Source::Graph(graph) = &mut self.submission.source {
+            for ((node, key), value) in edits.properties {
+                nodes.extend(graph.set(NodeKey(node), key, value).map(|record| (node, record)));
             }
+        }
+        for (name, value) in edits.params {
+            is_whole |= self.submission.params.get(&name) != Some(&value);
+            self.submission.params.insert(name, value);
         }
         (!is_whole).then_some(nodes)
     }
@@ -184,6 +218,9 @@ impl Keeper {
             return Some((Diff::default(), counts));
         }
         self.is_lost = true;
+        if self.notes() > self.max_notes || self.engine.shared().objection().is_some() {
+            return None;
+        }
         let (outcome, settled) = self.whole.as_mut()?;
         let (outcome, mut settled) = (outcome.clone(), settled.take()?);
         let heading = || (outcome.expression().into(), outcome.parser().into());
@@ -196,11 +233,11 @@ impl Keeper {
         })?);
         let mut table = std::mem::take(&mut self.table);
         let diff = self.at_site(&outcome, |site| {
-            settled.evaluating(site, |with| table.revise(&changed, with))
+            settled.evaluating(site, |with| Ok(table.revise(&changed, with)))
         });
         self.table = table;
         (self.whole, self.is_lost) = (Some((outcome, Some(settled))), false);
-        Some((diff.ok()?, counts))
+        Some((diff.ok()??, counts))
     }
 
     fn rebuild(&mut self) -> Result<(Diff, Counts), Error> {
@@ -208,11 +245,17 @@ impl Keeper {
         self.whole.iter_mut().for_each(|whole| whole.1 = None);
         let shared = self.engine.shared();
         self.observed = Observed::new(shared, self.submission.folder.clone());
+        self.share.release(None);
+        self.outside.restart(shared)?;
         let (expression, parser, work) = shared.parse(self.submission.clone())?;
         let (outcome, run) = self.run((expression, parser), work)?;
 
         let has_succeeded = outcome.status() == Status::Succeeded;
-        let settled = run.take_remains().map(|it| Settled::new(it, has_succeeded, &shared.tasks));
+        let pins = self.observed.pins.clone();
+        let settled =
+            run.take_remains().map(|it| Settled::new(it, has_succeeded, &shared.tasks, pins));
+        let size = settled.as_ref().map_or(0, Settled::size);
+        self.share.grow_to(size)?;
         let mut table = Table::of(outcome.rows().values().into());
         let follow = |settled: &Settled| {
             self.at_site(&outcome, |site| {
@@ -226,7 +269,12 @@ impl Keeper {
         self.is_lost = outcome.status() == Status::Cancelled || (has_succeeded && !is_followed);
         let counts = outcome.counts();
         (self.table, self.whole) = (table, Some((outcome, settled)));
+        self.max_notes = 2 * self.notes() + size as usize + SPARE_NOTES;
         Ok((diff, counts))
+    }
+
+    fn notes(&self) -> usize {
+        self.observed.reads.lock().count() + self.observed.files.count() + self.table.source_count()
     }
 
     /// Gives `read` what evaluating the `RETURN` of a submission that has ended needs.
@@ -238,7 +286,7 @@ impl Keeper {
             id: of.id(),
             cancelled: &self.inbox.is_dropped,
             logged: false,
-            share: &shared.load.idle_share(),
+            share: &self.share,
             reading: &self.observed.files,
             observed: Some(&self.observed),
         })

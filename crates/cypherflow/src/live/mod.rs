@@ -3,20 +3,22 @@
 mod diff;
 mod editor;
 mod keeper;
+mod outside;
 mod reads;
 mod settled;
 mod table;
+mod worker;
 
 use std::{fmt, future::poll_fn, pin::pin, sync::Arc, task::Poll, time::Duration};
 
 use cypherflow_graph::Value;
 use cypherflow_store::{Counts, Status, SubmissionId};
 pub use editor::Editor;
-use editor::{Edit, Inbox};
+use editor::{Edits, Inbox};
 use keeper::Keeper;
 pub(crate) use reads::Observed;
 use tokio::{
-    task::JoinHandle,
+    sync::oneshot,
     time::{Instant, sleep_until},
 };
 
@@ -26,6 +28,8 @@ use crate::{Engine, Error, Submission};
 const PACE: Duration = Duration::from_millis(10);
 /// How soon an update that found the engine busy is tried again.
 const BUSY_PAUSE: Duration = Duration::from_millis(200);
+/// After this many such tries in a row, the owner is told.
+const BUSY_TRIES: u32 = 10;
 
 /// How a live submission's answer has changed. The first update adds all of its rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,20 +77,22 @@ pub struct Watch {
     not_before: Instant,
     /// Whether an update is due at that time, whatever has changed.
     is_due: bool,
+    /// How many updates in a row have found the engine busy.
+    busy_tries: u32,
 }
 
 type Updated = (Box<Keeper>, Result<Option<Update>, Error>);
 
 enum Stage {
     Idle(Box<Keeper>),
-    Updating(JoinHandle<Updated>),
+    Updating(oneshot::Receiver<Updated>),
     /// An update has panicked, or the runtime has shut down.
     Broken,
 }
 
 impl Engine {
-    /// Keeps a submission's answer current: when a fact that it read or would now match changes or
-    /// expires, or its [owner](Editor) changes it, [`Watch::next`] gives the rows that differ.
+    /// Keeps a submission's answer current: when a fact or file that it read or would now match
+    /// changes, or its [owner](Editor) changes it, [`Watch::next`] gives the rows that differ.
     ///
     /// ```
     /// use cypherflow::{Engine, Spec};
@@ -112,7 +118,14 @@ impl Engine {
         let inbox = Arc::new(Inbox::new(&submission));
         let keeper = Keeper::new(self.clone(), Arc::clone(&inbox), submission);
         let stage = Stage::Idle(Box::new(keeper));
-        Watch { engine: self.clone(), inbox, stage, not_before: Instant::now(), is_due: true }
+        Watch {
+            engine: self.clone(),
+            inbox,
+            stage,
+            not_before: Instant::now(),
+            is_due: true,
+            busy_tries: 0,
+        }
     }
 }
 
@@ -121,8 +134,9 @@ impl Watch {
     /// whatever has changed meanwhile becomes one update. An edit always gets one, even if it changes
     /// no row. Nothing is lost if the future is dropped.
     ///
-    /// An error means that the submission is bad input as things stand. The rows stay as they were, and
-    /// it is tried again at the next change. It needs a runtime with a clock.
+    /// An error means that the submission is bad input as things stand, or that the engine has
+    /// long been too busy. The rows stay as they were, and it is tried again when that may have changed.
+    /// It needs a runtime with a clock.
     pub async fn next(&mut self) -> Result<Update, Error> {
         loop {
             self.wait_for_change().await;
@@ -131,25 +145,28 @@ impl Watch {
                     tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;
                 let edits = self.inbox.take_edits();
                 (self.not_before, self.is_due) = (Instant::now() + PACE, false);
-                self.stage = Stage::Updating(runtime.spawn_blocking(move || {
+                self.stage = Stage::Updating(worker::spawn(runtime, move || {
                     let update = keeper.update(edits);
                     (keeper, update)
                 }));
             }
             let Stage::Updating(updating) = &mut self.stage else {
-                return Err(Error::Internal("the live submission has stopped".into()));
+                return Err(stopped());
             };
             let joined = updating.await;
             self.stage = Stage::Broken;
-            let (keeper, update) = joined.map_err(|error| Error::Internal(error.to_string()))?;
+            let (keeper, update) = joined.map_err(|_| stopped())?;
             self.stage = Stage::Idle(keeper);
-            match update {
-                Ok(None) => {}
-                Ok(Some(update)) => return Ok(update),
-                Err(Error::Busy(_)) => {
-                    (self.not_before, self.is_due) = (Instant::now() + BUSY_PAUSE, true)
-                }
-                Err(error) => return Err(error),
+            let is_busy = matches!(update, Err(Error::Busy(_)));
+            self.busy_tries = if is_busy { self.busy_tries.saturating_add(1) } else { 0 };
+            if is_busy {
+                let pause = BUSY_PAUSE * self.busy_tries.saturating_sub(BUSY_TRIES).clamp(1, 25);
+                (self.not_before, self.is_due) = (Instant::now() + pause, true);
+            }
+            match update.transpose() {
+                Some(_) if is_busy && self.busy_tries != BUSY_TRIES => {}
+                Some(update) => return update,
+                None => {}
             }
         }
     }
@@ -172,22 +189,29 @@ impl Watch {
         loop {
             let mut edited = pin!(self.inbox.edited.notified());
             let mut written = pin!(self.engine.shared().facts.changed.notified());
-            let is_due = self.is_due || keeper.is_behind();
+            let look_at = keeper.look_at();
+            let is_due =
+                self.is_due || keeper.is_behind() || look_at.is_some_and(|at| at <= Instant::now());
             if self.inbox.has_edits() || (is_due && Instant::now() >= self.not_before) {
                 return;
             }
-            let mut paced = pin!(sleep_until(self.not_before));
+            let alarm = if is_due { Some(self.not_before) } else { look_at };
+            let mut alarm = pin!(alarm.map(sleep_until));
             poll_fn(|context| {
-                let outside = if is_due {
-                    paced.as_mut().poll(context)
-                } else {
-                    written.as_mut().poll(context)
-                };
-                if outside.is_ready() { Poll::Ready(()) } else { edited.as_mut().poll(context) }
+                let has_rung =
+                    alarm.as_mut().as_pin_mut().is_some_and(|it| it.poll(context).is_ready());
+                if has_rung || (!is_due && written.as_mut().poll(context).is_ready()) {
+                    return Poll::Ready(());
+                }
+                edited.as_mut().poll(context)
             })
             .await;
         }
     }
+}
+
+fn stopped() -> Error {
+    Error::Internal("the live submission has stopped".into())
 }
 
 impl Drop for Watch {

@@ -13,7 +13,12 @@ use cypherflow_graph::{
 use foldhash::{HashMap, HashSet, quality::FixedState};
 use parking_lot::Mutex;
 
-use crate::{WorkingFolder, engine::Shared, files::Reading, forward::forward};
+use crate::{
+    WorkingFolder,
+    engine::Shared,
+    files::{Pins, Reading},
+    forward::forward,
+};
 
 /// Nodes and relationships go by their indexes among the facts.
 #[derive(Default)]
@@ -50,7 +55,14 @@ fn has_label(record: &Record, label: Option<Symbol>) -> bool {
 impl Reads {
     pub fn note_copy(&mut self, node: NodeId) {
         self.nodes.insert(node.index());
-        *self.copies.entry(node.index()).or_default() += 1;
+        let copies = self.copies.entry(node.index()).or_default();
+        *copies = copies.saturating_add(1);
+    }
+
+    /// How many things have been noted.
+    pub fn count(&self) -> usize {
+        let sought = self.seeks.values().map(HashSet::len).sum::<usize>();
+        sought + self.expansions.len() + self.nodes.len() + self.properties.len() + self.rels.len()
     }
 
     pub fn copies_of(&self, node: u32) -> u32 {
@@ -112,13 +124,15 @@ pub(crate) struct Observed {
     pub reads: Arc<Mutex<Reads>>,
     /// The files as they were when its graph was last built.
     pub files: Arc<Reading>,
+    /// Those files, and the ones that its nodes name.
+    pub pins: Pins,
 }
 
 impl Observed {
     /// The facts as they are now, with nothing read yet.
     pub fn new(shared: &Shared, folder: WorkingFolder) -> Self {
-        let files = Arc::new(Reading::of_statement(&shared.files, folder));
-        Self { facts: shared.facts.snapshot(), reads: Arc::default(), files }
+        let (files, pins) = Reading::of_watch(&shared.files, folder);
+        Self { facts: shared.facts.snapshot(), reads: Arc::default(), files: Arc::new(files), pins }
     }
 
     fn inner(&self) -> &Graph {

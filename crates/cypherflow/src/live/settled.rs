@@ -15,7 +15,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::{reads::changed_keys, table::Evaluator};
 use crate::{
-    Error,
+    Error, File,
+    files::Pins,
     forward::forward,
     lifecycle::{Excerpt, Machine, Wiring},
     names::KEYS,
@@ -37,6 +38,7 @@ pub(super) struct Settled {
     wiring: Option<Wiring>,
     /// The properties that decide which paths match.
     matched_keys: HashSet<Symbol>,
+    pins: Pins,
 }
 
 impl Settled {
@@ -44,9 +46,17 @@ impl Settled {
         (base, written, projection): (Arc<Machine>, Vec<Record>, Projection),
         has_succeeded: bool,
         tasks: &TaskSet,
+        pins: Pins,
     ) -> Self {
+        let records = (0..base.own_node_count()).map(|node| base.record_of(node));
+        records.flat_map(values_with_files).for_each(|value| pins.add(value));
         let (wiring, matched_keys) = (has_succeeded.then(|| base.wiring()), matched_keys(tasks));
-        Self { base, projection, written, revised: HashMap::default(), wiring, matched_keys }
+        Self { base, projection, written, revised: HashMap::default(), wiring, matched_keys, pins }
+    }
+
+    /// How many nodes and relationships it keeps in memory.
+    pub fn size(&self) -> u64 {
+        self.base.size()
     }
 
     pub fn parts(&self) -> usize {
@@ -118,7 +128,11 @@ impl Settled {
             guesses = GUESSES.max(2 * (changed.len() - before));
         }
         self.wiring = Some(wiring);
-        Some(changed.into_iter().map(|node| NodeId::new(Draft::SPACE, node)).collect())
+        let changed =
+            Vec::from_iter(changed.into_iter().map(|node| NodeId::new(Draft::SPACE, node)));
+        let is_early =
+            |&node: &NodeId| self.projection.has_read_early(node, self.current(node.index()));
+        (!changed.iter().any(is_early)).then_some(changed)
     }
 
     /// Takes nodes from `due` and their readers, by rank, so that none is left out that one of them
@@ -161,6 +175,8 @@ impl Settled {
     fn set(&mut self, node: u32, record: Record) -> bool {
         let is_new = *self.current(node) != record;
         if is_new {
+            values_with_files(&record).for_each(|value| self.pins.add(value));
+            values_with_files(self.current(node)).for_each(|value| self.pins.remove(value));
             self.revised.insert(node, record);
         }
         is_new
@@ -179,6 +195,10 @@ impl Settled {
             read(&Evaluator { graph, finish: &finish })
         })
     }
+}
+
+fn values_with_files(record: &Record) -> impl Iterator<Item = &Value> {
+    record.properties.iter().map(|property| &property.value).filter(|value| File::may_be_in(value))
 }
 
 fn matched_keys(tasks: &TaskSet) -> HashSet<Symbol> {

@@ -8,6 +8,7 @@ use std::{
 use cypherflow_graph::{
     Direction, Ends, GraphRead, Hop, Labels, NodeId, Properties, Record, RelId, Symbol, Value,
 };
+use cypherflow_store::RESULTS_SPACE;
 
 use super::diff::{Diff, Row};
 use crate::{Error, forward::forward, names::KEYS};
@@ -20,7 +21,8 @@ pub(super) struct Table {
     irregular: usize,
     /// Each node whose properties a part has ever read, and that part.
     sources: BTreeSet<(NodeId, u32)>,
-    /// Whether a part has read one of the engine's properties, which differ with every run.
+    /// Whether a part has read one of the engine's properties, which differ with every run, or a stored
+    /// result, which may be collected. Neither can be read again later.
     pub reads_provenance: bool,
 }
 
@@ -42,6 +44,11 @@ impl Table {
         self.parts.concat()
     }
 
+    /// How many reads have been noted.
+    pub fn source_count(&self) -> usize {
+        self.sources.len()
+    }
+
     pub fn reads(&self, node: NodeId) -> bool {
         self.readers(node).next().is_some()
     }
@@ -50,13 +57,14 @@ impl Table {
         self.sources.range((node, 0)..=(node, u32::MAX)).map(|source| source.1)
     }
 
-    /// Evaluates the parts again that have read any of the `changed` nodes. After an error the rows are
+    /// Evaluates the parts again that have read any of the `changed` nodes. If it gives up, the rows are
     /// as they were.
-    pub fn revise(&mut self, changed: &[NodeId], with: &Evaluator<'_>) -> Result<Diff, Error> {
+    pub fn revise(&mut self, changed: &[NodeId], with: &Evaluator<'_>) -> Option<Diff> {
         let parts = BTreeSet::from_iter(changed.iter().flat_map(|&node| self.readers(node)));
         let fresh =
             parts.into_iter().map(|part| Ok((part as usize, self.evaluate_part(part, with)?)));
-        let fresh = fresh.collect::<Result<Vec<_>, Error>>()?;
+        let fresh =
+            fresh.collect::<Result<Vec<_>, Error>>().ok().filter(|_| !self.reads_provenance)?;
 
         let (mut diff, is_regular) = (Diff::default(), self.irregular == 0);
         let (mut passed, mut old_start, mut new_start) = (0, 0, 0);
@@ -73,15 +81,17 @@ impl Table {
                 self.irregular + usize::from(new.len() != 1) - usize::from(old.len() != 1);
             passed = part + 1;
         }
-        Ok(diff)
+        Some(diff)
     }
 
     fn evaluate_part(&mut self, part: u32, with: &Evaluator<'_>) -> Result<Vec<Row>, Error> {
         let noting =
             Noting { graph: with.graph, nodes: RefCell::default(), provenance: false.into() };
         let rows = (with.finish)(part as usize, &noting);
-        self.sources.extend(noting.nodes.into_inner().into_iter().map(|node| (node, part)));
-        self.reads_provenance |= noting.provenance.get();
+        let nodes = noting.nodes.into_inner();
+        self.reads_provenance |=
+            noting.provenance.get() || nodes.iter().any(|node| node.space() == RESULTS_SPACE);
+        self.sources.extend(nodes.into_iter().map(|node| (node, part)));
         rows
     }
 }
@@ -125,7 +135,8 @@ impl GraphRead for Noting<'_> {
     }
 
     fn rel_property(&self, rel: RelId, key: Symbol) -> Value {
-        self.provenance.set(self.provenance.get() || KEYS.owns_on_rels(key));
+        self.provenance
+            .set(self.provenance.get() || KEYS.owns_on_rels(key) || rel.space() == RESULTS_SPACE);
         self.graph.rel_property(rel, key)
     }
 }

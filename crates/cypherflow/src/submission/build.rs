@@ -215,7 +215,11 @@ impl Ending {
     pub fn projection(&self) -> Projection {
         match &self.returns {
             Returns::Columns(columns) => Projection::Columns(columns.clone()),
-            Returns::Cypher(paused, _) => Projection::Cypher(paused.clone(), self.params.clone()),
+            Returns::Cypher(paused, reading) => Projection::Cypher(
+                paused.clone(),
+                self.params.clone(),
+                reading.unset.lock().clone(),
+            ),
         }
     }
 

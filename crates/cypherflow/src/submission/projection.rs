@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use cypherflow_graph::{Draft, GraphRead, NodeId, Value};
+use cypherflow_graph::{Draft, GraphRead, NodeId, Record, Symbol, Value};
 use cypherflow_query::{Params, Paused};
+use foldhash::HashSet;
 
 use super::{
     Copies, Site,
@@ -14,7 +15,8 @@ use crate::Error;
 
 pub(crate) enum Projection {
     Columns(Vec<Column>),
-    Cypher(Box<Paused>, Params),
+    /// With the properties that the clauses before it read while they were not set.
+    Cypher(Box<Paused>, Params, HashSet<(NodeId, Symbol)>),
 }
 
 /// The one row of a subgraph, or none if it has no columns.
@@ -28,8 +30,14 @@ impl Projection {
     pub fn parts(&self) -> usize {
         match self {
             Self::Columns(_) => 1,
-            Self::Cypher(paused, _) => paused.parts(),
+            Self::Cypher(paused, ..) => paused.parts(),
         }
+    }
+
+    /// Whether `record` has a property that was read of `node` before it could be computed.
+    pub fn has_read_early(&self, node: NodeId, record: &Record) -> bool {
+        let Self::Cypher(.., unset) = self else { return false };
+        record.properties.iter().any(|property| unset.contains(&(node, property.key)))
     }
 
     /// The rows of one part, on a graph that [`over_experience`] has made.
@@ -41,7 +49,7 @@ impl Projection {
     ) -> Result<Vec<Vec<Value>>, Error> {
         match self {
             Self::Columns(columns) => Ok(row_of(columns, graph)),
-            Self::Cypher(paused, params) => {
+            Self::Cypher(paused, params, _) => {
                 Ok(paused.part(part).finish(graph, &site.context(params))?.rows)
             }
         }

@@ -130,7 +130,7 @@ pub(super) fn collect(shared: &Shared, options: &Collection) -> Result<Collected
     let mut of_facts = Named::default();
     of_facts.graph(&shared.facts.snapshot());
     tally.files.extend(of_facts.blobs().map(|blob| blob.digest));
-    tally.files.extend(shared.files.uploads(shared.clock.now()));
+    tally.files.extend(shared.files.kept(shared.clock.now()));
     holdings.keep(results, watch.first_new, &mut tally);
     let records = Vec::from_iter(history.iter().map(|it| (it.id.sequence, record_bytes(it))));
     let mut plan = Plan::make(shared, options, (results, &recency), history, &mut tally);
@@ -187,7 +187,7 @@ fn name_again(shared: &Shared, files: &mut HashSet<blake3::Hash>) {
     named.graph(&shared.facts.snapshot());
     named.results(&shared.ledger.snapshot().results);
     files.extend(named.blobs().map(|blob| blob.digest));
-    files.extend(shared.files.uploads(shared.clock.now()));
+    files.extend(shared.files.kept(shared.clock.now()));
 }
 
 impl Collected {

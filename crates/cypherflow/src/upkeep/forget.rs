@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
     ops::ControlFlow,
-    sync::Arc,
+    sync::{Arc, atomic::Ordering::SeqCst},
 };
 
 use cypherflow_graph::{ArcStr, Node, NodeId, Value};
@@ -231,6 +231,9 @@ impl Engine {
         let derivations = with_expansions(results, chosen) - revoked;
         if !which.is_preview {
             shared.ledger.revoke(&derivations);
+            // Even with none revoked: a live submission may hold a result that has been collected.
+            shared.upkeep.forgets.fetch_add(1, SeqCst);
+            shared.facts.changed.notify_waiters();
             shared.writer.iter().try_for_each(|writer| writer.flush())?;
         }
         Ok(Forgotten { results: snapshot, derivations, in_flight })

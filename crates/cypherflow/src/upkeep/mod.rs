@@ -7,7 +7,13 @@ mod keeper;
 mod plan;
 mod tally;
 
-use std::{io, sync::Arc};
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::SeqCst},
+    },
+};
 
 pub use backup::BackupSummary;
 pub use collect::{Amounts, Collected, Collection};
@@ -22,11 +28,17 @@ pub(crate) struct Upkeep {
     /// touches a data folder that another process may have by then.
     is_closed: Mutex<bool>,
     keeper: keeper::Keeper,
+    forgets: AtomicU64,
 }
 
 impl Upkeep {
     fn turn(&self) -> Result<MutexGuard<'_, bool>, Error> {
         Some(self.is_closed.lock()).filter(|is_closed| !**is_closed).ok_or_else(Error::closed)
+    }
+
+    /// How often results have been forgotten.
+    pub fn forgets(&self) -> u64 {
+        self.forgets.load(SeqCst)
     }
 
     /// Waits for a collection that is under way.

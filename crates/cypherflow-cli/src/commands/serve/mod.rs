@@ -16,6 +16,7 @@ pub(crate) use flags::describe;
 
 use crate::{
     error::Error,
+    interrupt::Interrupts,
     output::tell,
     remote::{self, Greeting, Holder, Landmark},
     session::Session,
@@ -50,7 +51,8 @@ pub(crate) fn execute(
     };
 
     let server = Server::new(&session.common.name, engine.clone()).limits(limits);
-    let server = server.routes(remote::routes(engine.clone(), greeting));
+    let closing = Interrupts::default();
+    let server = server.routes(remote::routes(engine.clone(), greeting, closing.clone()));
     let server = web.pages.into_iter().fold(server, Server::page);
     let server = web.examples.into_iter().fold(server, Server::example);
     let server = entrance.apply(server);
@@ -73,6 +75,7 @@ pub(crate) fn execute(
         signals.reach(1).await;
         // The folder must still be this process's when its file is removed.
         drop(posted);
+        closing.request();
         if let running @ 1.. = engine.totals().running {
             tell(format_args!(
                 "Stopping; running submissions: {running}. They have {:?}, or until another signal.",

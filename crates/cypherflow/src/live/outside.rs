@@ -1,0 +1,66 @@
+//! What a live submission depends on beside the facts: files, the engine's preconditions and `forget`.
+
+use std::time::Duration;
+
+use cypherflow_store::Stop;
+use tokio::time::Instant;
+
+use crate::{
+    Error,
+    engine::Shared,
+    files::{Finding, Follower, Reading},
+};
+
+/// The shortest time between two looks.
+const INTERVAL: Duration = Duration::from_millis(100);
+/// After a look that finds nothing, it rests this many times as long as that took.
+const REST: u32 = 50;
+
+#[derive(Default)]
+pub(super) struct Outside {
+    files: Follower,
+    /// Why the engine refused the last build.
+    objection: Option<String>,
+    /// How often results had been forgotten by then.
+    forgets: u64,
+    /// `None` if there is nothing to look at.
+    pub look_at: Option<Instant>,
+    last_cost: Duration,
+}
+
+impl Outside {
+    /// Called before the graph is built, which it may forbid.
+    pub fn restart(&mut self, shared: &Shared) -> Result<(), Error> {
+        self.files.restart();
+        (self.forgets, self.objection) = (shared.upkeep.forgets(), shared.objection());
+        self.objection.clone().map_or(Ok(()), |why| Err(Error::Refused(why)))
+    }
+
+    /// Called after each update, which may have read its first file.
+    pub fn schedule(&mut self, shared: &Shared, reading: &Reading) {
+        let is_needed = reading.count() > 0 || !shared.preconditions.is_empty();
+        self.look_at = is_needed.then(|| self.look_at.unwrap_or_else(|| Instant::now() + INTERVAL));
+    }
+
+    pub fn has_forgotten(&self, shared: &Shared) -> bool {
+        self.forgets != shared.upkeep.forgets()
+    }
+
+    /// Whether the graph must be built anew. It looks at the disk only when that is due.
+    pub fn has_changed(&mut self, shared: &Shared, reading: &Reading, stop: Stop) -> bool {
+        let Some(began) =
+            self.look_at.map(|_| Instant::now()).filter(|&now| Some(now) >= self.look_at)
+        else {
+            return self.has_forgotten(shared);
+        };
+        let is_objected = shared.objection() != self.objection;
+        let (finding, hashing) = self.files.look(reading, stop);
+        let took = began.elapsed();
+        // One look may have been slow only because its thread was kept waiting.
+        let cost = took.saturating_sub(hashing);
+        let cost = cost.min(std::mem::replace(&mut self.last_cost, cost));
+        let rest = if finding == Finding::Same { REST * cost } else { took };
+        self.look_at = Some(Instant::now() + rest.max(INTERVAL));
+        is_objected || finding == Finding::Changed || self.has_forgotten(shared)
+    }
+}
