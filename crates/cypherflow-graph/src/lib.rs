@@ -22,6 +22,7 @@ mod draft;
 mod element;
 pub mod encoding;
 mod error;
+mod field_path;
 mod labels;
 mod memory;
 mod numbering;
@@ -35,6 +36,7 @@ pub use arcstr::ArcStr;
 pub use draft::Draft;
 pub use element::{Direction, Ends, Hop, Node, NodeId, Path, PathRef, Record, RelId, Relationship};
 pub use error::GraphError;
+pub use field_path::{FieldPath, FieldStep, ListItem};
 pub use labels::Labels;
 pub use memory::{
     Changes, Chunks, EXPIRES_AT, Graph, GrowingGraph, Rel, Share, Transaction, WEIGHT, WeightChange,

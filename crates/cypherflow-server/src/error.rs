@@ -10,6 +10,11 @@ pub enum ServeError {
     /// The token could not be sent in a header.
     #[error("a token is one or more visible ASCII characters, without spaces")]
     BadToken,
+    /// The service's buckets would be at a path that is another route's, or none at all.
+    #[error(
+        "a service named `{0}` cannot serve HTTP, since its buckets could not be at /{0}; give it another name"
+    )]
+    BadName(String),
     /// The system refused an address.
     #[error("cannot listen for {protocol} on {address}: {cause}")]
     Bind {

@@ -18,6 +18,7 @@ mod access;
 mod app;
 #[cfg(feature = "bolt")]
 mod bolt;
+mod buckets;
 mod error;
 pub mod explained;
 mod http;

@@ -91,10 +91,12 @@ struct EngineTotals(Engine);
 
 impl Collector for EngineTotals {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
-        let totals = self.0.totals();
+        let (totals, buckets) = (self.0.totals(), self.0.bucket_totals());
         let gauges = [
             ("submissions_running", "Submissions that have not ended.", totals.running),
             ("derivations", "Derivations in Experience.", totals.derivations),
+            ("buckets", "Buckets that hold facts.", buckets.buckets),
+            ("bucket_facts", "The facts in those buckets.", buckets.facts),
         ];
         for (name, help, value) in gauges {
             let gauge = ConstGauge::new(value as i64);

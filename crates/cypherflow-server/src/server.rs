@@ -125,7 +125,7 @@ impl Server {
     }
 
     /// Adds HTTP routes, behind the same checks of token, host and origin. They limit the size of
-    /// their own bodies.
+    /// their own bodies. Paths under the service's name are its buckets'.
     pub fn routes(self, routes: Router) -> Self {
         Self { routes: self.routes.merge(routes), ..self }
     }
@@ -137,6 +137,7 @@ impl Server {
         let access = Access::new(token.as_deref(), hosts)?;
         self.http.iter().chain(&self.bolt).try_for_each(|&it| access.check_address(it))?;
         if !self.is_private {
+            self.http.map_or(Ok(()), |_| crate::buckets::check_name(&name))?;
             engine.files().confine(self.files.as_deref(), &self.secrets)?;
             engine
                 .limit_load(LoadLimits { submissions: limits.submissions, elements: limits.graph });

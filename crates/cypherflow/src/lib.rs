@@ -36,10 +36,12 @@
 //! | read the answer | [`Outcome`], [`Rows`] |
 //! | ask why a task ran, or how a result was made | [`Engine::explain`], [`Engine::lineage`], [`Engine::dry_run`] |
 //! | query results, facts and history | [`Engine::query`], [`Query`], [`RowStream`] |
+//! | keep documents under keys | [`Engine::bucket`], [`buckets`] |
 //! | read and write files | [`File`], [`Files`] |
 //! | change facts in several statements | [`Engine::begin`], [`Transaction`] |
 //! | revoke results, free space, back up | [`Engine::forget`], [`Engine::collect`], [`Engine::backup`], [`restore`] |
 
+pub mod buckets;
 mod clock;
 mod engine;
 mod error;

@@ -86,10 +86,13 @@ pub(crate) fn escape(
     properties: &Properties,
     taken: &[&str],
 ) -> impl Iterator<Item = (Symbol, Value)> {
-    properties.pairs().map(|(key, value)| {
-        let clashes = taken.contains(&key.as_str().trim_start_matches('_'));
-        (if clashes { format!("_{key}").into() } else { key }, value)
-    })
+    properties.pairs().map(|(key, value)| (escaped(key, taken), value))
+}
+
+/// What [`escape`] makes of one key.
+pub(crate) fn escaped(key: Symbol, taken: &[&str]) -> Symbol {
+    let clashes = taken.contains(&key.as_str().trim_start_matches('_'));
+    if clashes { format!("_{key}").into() } else { key }
 }
 
 /// Undoes [`escape`], and leaves out the names that it freed.

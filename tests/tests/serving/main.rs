@@ -3,6 +3,7 @@
 
 mod access;
 mod alike;
+mod buckets;
 mod cancelling;
 mod files;
 mod holder;

@@ -131,6 +131,7 @@ impl Graph {
             vacant_nodes: self.vacant_nodes.clone(),
             vacant_rels: self.vacant_rels.clone(),
             indexes: Default::default(),
+            texts: Default::default(),
             lender: Some(Arc::clone(self.lender.as_ref().unwrap_or(self))),
             declared: self.declared.clone(),
             weights: self.weights.clone(),

@@ -11,6 +11,7 @@ mod read;
 mod sorted;
 mod sparse;
 mod sum;
+mod texts;
 mod transaction;
 mod weights;
 
@@ -79,6 +80,7 @@ pub struct Graph {
     vacant_nodes: RoaringBitmap,
     vacant_rels: RoaringBitmap,
     indexes: Indexes,
+    texts: texts::TextIndexes,
     /// The same graph at another moment, whose indexes stand in for these until a node is written.
     lender: Option<Arc<Graph>>,
     declared: Vec<IndexDefinition>,
@@ -141,12 +143,14 @@ impl Graph {
     pub fn put_node(&mut self, index: u32, new: Option<Record>) -> Option<Record> {
         if let Some(lender) = self.lender.take() {
             self.indexes = lender.indexes.clone();
+            self.texts = lender.texts.clone();
         }
         let slots = self.node_slots();
         track_vacancy(&mut self.vacant_nodes, slots, index, new.is_none());
         let slot = self.nodes.slot(index as usize);
         let old = std::mem::replace(slot, new);
         self.indexes.update(index, old.as_ref(), slot.as_ref());
+        self.texts.update(index, old.as_ref(), slot.as_ref());
         let deadline =
             |record: &Option<Record>| record.as_ref().map_or(NEVER, |r| deadline_of(&r.properties));
         self.node_deadlines.update(index, deadline(&old), deadline(slot));
@@ -185,6 +189,7 @@ impl Graph {
     /// that later snapshots start with them.
     pub fn adopt_indexes(&self, snapshot: &Graph) {
         snapshot.lookups().subjects().into_iter().for_each(|subject| self.build_index(subject));
+        self.adopt_text_indexes(snapshot);
     }
 
     /// Makes this graph equal to `newer`, which differs from it by `changes`.

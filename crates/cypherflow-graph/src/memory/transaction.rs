@@ -99,6 +99,22 @@ impl Transaction<'_> {
         self.graph
     }
 
+    /// The slots of the nodes that have been written so far, each time with what it held before.
+    pub fn replaced_nodes(&self) -> impl Iterator<Item = (u32, Option<&Record>)> {
+        self.undo.iter().filter_map(|step| match step {
+            Undo::Node(index, old) => Some((*index, old.as_ref())),
+            _ => None,
+        })
+    }
+
+    /// The same for relationships.
+    pub fn replaced_rels(&self) -> impl Iterator<Item = (u32, Option<&Rel>)> {
+        self.undo.iter().filter_map(|step| match step {
+            Undo::Rel(index, old) => Some((*index, old.as_ref())),
+            _ => None,
+        })
+    }
+
     /// Keeps the changes, unless they break a unique constraint.
     pub fn commit(mut self) -> Result<Changes, GraphError> {
         self.stop_sparing();
@@ -113,9 +129,13 @@ impl Transaction<'_> {
             }
         }
         let graph = &mut *self.graph;
+        let declared_before = self.undo.iter().find_map(|step| match step {
+            Undo::Indexes(old) => Some(old),
+            _ => None,
+        });
         for constraint in graph.declared.iter().filter(|index| index.unique) {
             let check = |node| graph.check_unique(constraint, node);
-            if changes.indexes {
+            if declared_before.is_some_and(|old| !old.contains(constraint)) {
                 (0..graph.node_slots()).try_for_each(check)?;
             } else {
                 changes.nodes.iter().copied().try_for_each(check)?;

@@ -1,5 +1,5 @@
 use axum::{
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderValue, Method, StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
 use cypherflow::{Error, SubmissionId};
@@ -42,6 +42,10 @@ impl ApiError {
 
     pub(crate) fn no_submission(id: SubmissionId) -> Self {
         Self::not_found(format!("there is no submission {id}; it may have left the history"))
+    }
+
+    pub(crate) fn not_allowed(method: &Method, uri: &Uri) -> Self {
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, format!("{} does not take {method}", uri.path()))
     }
 
     pub(crate) fn busy(why: impl std::fmt::Display) -> Self {

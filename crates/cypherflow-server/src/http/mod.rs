@@ -33,7 +33,7 @@ use axum::{
 pub use error::ApiError;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-pub(crate) use request::{Body, Id, Options};
+pub(crate) use request::{Body, Id, Options, read_body};
 pub use room::BodyRoom;
 pub(crate) use sse::MAX_STREAMS;
 pub(crate) use tasks::Task;
@@ -51,7 +51,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 pub use watch::UpdateJson;
 pub(crate) use watch::Watches;
 
-use crate::{app::App, listener::Stream, metrics, web};
+use crate::{app::App, buckets, listener::Stream, metrics, web};
 
 /// How long a connection may take over a request's headers, or lie idle before them.
 const HEADER_TIME: Duration = Duration::from_secs(120);
@@ -83,6 +83,8 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
         .routes(routes!(service::metrics))
         .merge(web::routes(app))
         .split_for_parts();
+    document.merge(<buckets::Routes as utoipa::OpenApi>::openapi());
+    let name = app.name.clone();
     if app.access.needs_token() {
         let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
         document.components.get_or_insert_default().add_security_scheme("token", bearer);
@@ -93,15 +95,14 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
         .route("/openapi.json", get(async || wire::json_bytes(document)))
         .with_state(Arc::clone(app))
         .merge(own.layer(Extension(app.body_room.clone())))
-        .fallback(async |uri: Uri| {
+        .fallback(async move |uri: Uri| {
             ApiError::not_found(format!(
-                "there is no {}; /openapi.json lists the routes",
+                "there is no {}; the buckets are under /{name}, and /openapi.json lists the routes",
                 uri.path()
             ))
         })
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
-            let message = format!("{} does not take {method}", uri.path());
-            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, message)
+            ApiError::not_allowed(&method, &uri)
         })
 }
 
@@ -119,7 +120,7 @@ pub(crate) async fn converse(app: Arc<App>, router: Router, mut stream: Stream) 
 }
 
 async fn answer_all(app: &App, router: Router, stream: &mut Stream, stopping: &CancellationToken) {
-    let service = service_fn(|request| answer(app, router.clone(), request));
+    let service = service_fn(|request| answer(app, &router, request));
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
@@ -136,17 +137,22 @@ async fn answer_all(app: &App, router: Router, stream: &mut Stream, stopping: &C
 
 async fn answer(
     app: &App,
-    mut router: Router,
+    router: &Router,
     request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
     let began = Instant::now();
+    let is_for_buckets = buckets::serves(app, request.uri());
     let operation = match (request.method(), request.uri().path()) {
+        (method, _) if is_for_buckets => buckets::operation(method),
         (&Method::POST, "/v1/submissions") => "submit",
         (&Method::POST, "/v1/query") => "query",
         _ => "other",
     };
     let mut response = match guard::check(&app.access, &request) {
-        Ok(()) => router.call(request).await?,
+        Ok(()) if is_for_buckets => {
+            buckets::answer(app, request.map(axum::body::Body::new)).await.into_response()
+        }
+        Ok(()) => router.clone().call(request).await?,
         Err(refusal) => refusal.into_response(),
     };
     let no_sniffing = HeaderValue::from_static("nosniff");

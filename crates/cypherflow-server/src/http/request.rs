@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     body::HttpBody,
     extract::{FromRequest, FromRequestParts, Path, Query, Request},
-    http::{StatusCode, request::Parts},
+    http::{StatusCode, Uri, request::Parts},
 };
 use cypherflow::{Params, SubmissionId, Value};
 use futures_util::StreamExt;
@@ -27,7 +27,13 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<Arc<App>> for Body<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, ApiError> {
-        let (bytes, room) = read(request.into_body(), app).await?;
+        Self::read(request.into_body(), app).await
+    }
+}
+
+impl<T: DeserializeOwned + Send + 'static> Body<T> {
+    pub async fn read(body: axum::body::Body, app: &App) -> Result<Self, ApiError> {
+        let (bytes, room) = read_body(body, app).await?;
         let is_small = bytes.len() <= SMALL;
         let parse = move || serde_json::from_slice(bytes.strip_prefix(BOM).unwrap_or(&bytes));
         let parsed = if is_small { parse() } else { off_thread(parse).await? };
@@ -37,7 +43,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<Arc<App>> for Body<T> {
     }
 }
 
-async fn read(
+pub(crate) async fn read_body(
     body: axum::body::Body,
     app: &App,
 ) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), ApiError> {
@@ -76,7 +82,13 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Options<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let read = Query::try_from_uri(&parts.uri).map(|Query(options)| Self(options));
+        Self::of(&parts.uri).map(Self)
+    }
+}
+
+impl<T: DeserializeOwned> Options<T> {
+    pub fn of(uri: &Uri) -> Result<T, ApiError> {
+        let read = Query::try_from_uri(uri).map(|Query(options)| options);
         read.map_err(|rejection| ApiError::bad_request(rejection.body_text()))
     }
 }

@@ -1,5 +1,6 @@
 //! The HTTP API, through a real socket.
 
+mod buckets;
 mod events;
 mod explanations;
 mod guards;

@@ -84,6 +84,7 @@ impl GraphWrite for FactWriter<'_> {
     fn delete_node(&mut self, node: NodeId) -> Result<bool, GraphError> {
         check_is_fact(node.space())?;
         *self.labels_changed = true;
+        crate::buckets::unlink(&mut self.transaction, node)?;
         self.transaction.delete_node(node)
     }
 

@@ -262,6 +262,7 @@ impl Turn {
             labels_changed: &mut self.labels_changed,
         };
         let value = statement(&mut writer)?;
+        crate::buckets::relink(&mut writer.transaction).map_err(Error::from)?;
         self.changes.append(writer.transaction.commit().map_err(Error::from)?);
         Ok(value)
     }

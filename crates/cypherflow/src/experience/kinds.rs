@@ -90,7 +90,7 @@ impl Kinds {
         self.0.retain(|&label, kind| *kind != Kind::Fact || is_used(label));
     }
 
-    pub(super) fn is_of_results(&self, label: Symbol) -> bool {
+    pub fn is_of_results(&self, label: Symbol) -> bool {
         self.is(&label, Kind::Result)
     }
 

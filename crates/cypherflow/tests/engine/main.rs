@@ -3,6 +3,7 @@
 
 mod answer_or_compute;
 mod batches;
+mod buckets;
 mod cache;
 mod checks;
 mod collecting;
@@ -21,6 +22,7 @@ mod live_model;
 mod model;
 mod paths;
 mod policies;
+mod references;
 mod scale;
 mod scheduling;
 mod sharing;
