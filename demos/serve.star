@@ -13,6 +13,7 @@ def serve(names):
     """Serves these packages of demos/, on consecutive ports. Options follow `tilt up --`."""
     config.define_string('http-port', usage='the first HTTP port (4000)')
     config.define_string('bolt-port', usage='the first Bolt port (7687)')
+    config.define_string('grpc-port', usage='the first gRPC port (6380)')
     config.define_string('profile', usage="cargo's profile (release)")
     config.define_string('data', usage='where the data folders go (.cypherflow)')
     config.define_string_list('cargo', usage='one more argument for `cargo build`')
@@ -26,6 +27,7 @@ def serve(names):
     for place, name in enumerate(names):
         http = int(options.get('http-port', '4000')) + place
         bolt = int(options.get('bolt-port', '7687')) + place
+        grpc = int(options.get('grpc-port', '6380')) + place
         sources = [os.path.join(_ROOT, 'crates'), os.path.join(_ROOT, 'demos', name)]
         local_resource(
             name,
@@ -35,6 +37,7 @@ def serve(names):
                 os.path.join(programs, name), 'serve',
                 '--http', '%s:%d' % (_LOOPBACK, http),
                 '--bolt', '%s:%d' % (_LOOPBACK, bolt),
+                '--grpc', '%s:%d' % (_LOOPBACK, grpc),
                 '--data', os.path.join(options.get('data', '.cypherflow'), name),
             ] + _MORE_FLAGS.get(name, []),
             serve_dir=_ROOT,

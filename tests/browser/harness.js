@@ -42,6 +42,8 @@ export async function serve(program, flags = []) {
     "127.0.0.1:0",
     "--bolt",
     "off",
+    "--grpc",
+    "off",
     ...flags,
   ]);
   const exited = once(child, "exit");

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import trustme
 from neo4j import GraphDatabase
 
 ROOT = Path(__file__).parents[2]
@@ -18,12 +19,12 @@ class Server:
         self.process = process
         addresses = {}
         for line in process.stdout:
-            addresses.update(re.findall(r"(http|bolt)\S*://([\d.]+:\d+)", line))
-            if len(addresses) == 2:
+            addresses.update(re.findall(r"(http|bolt|grpc)\S*://([\d.]+:\d+)", line))
+            if len(addresses) == 3:
                 break
         else:
             pytest.fail(f"the server ended with {process.wait()}")
-        self.http, self.bolt = addresses["http"], addresses["bolt"]
+        self.http, self.bolt, self.grpc = addresses["http"], addresses["bolt"], addresses["grpc"]
 
     def driver(self, scheme="bolt", **options):
         return GraphDatabase.driver(f"{scheme}://{self.bolt}", telemetry_disabled=True, **options)
@@ -35,7 +36,7 @@ def serve(tmp_path):
 
     @contextmanager
     def start(*flags, **variables):
-        command = [CALCULATOR, "serve", "--http", "127.0.0.1:0", "--bolt", "127.0.0.1:0", *flags]
+        command = [CALCULATOR, "serve", "--http", "0", "--bolt", "0", "--grpc", "0", *flags]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("CYPHERFLOW_")}
         with subprocess.Popen(
             command,
@@ -51,6 +52,17 @@ def serve(tmp_path):
                 process.kill()
 
     return start
+
+
+@pytest.fixture
+def certified(tmp_path):
+    """Writes cert.pem and key.pem, and gives the file of the authority that issued them."""
+    authority = trustme.CA()
+    issued = authority.issue_cert("127.0.0.1")
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    issued.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
+    issued.private_key_pem.write_to_path(tmp_path / "key.pem")
+    return tmp_path / "ca.pem"
 
 
 @pytest.fixture

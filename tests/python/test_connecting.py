@@ -1,7 +1,6 @@
 """Tokens, TLS and routing."""
 
 import pytest
-import trustme
 from neo4j import TrustCustomCAs, bearer_auth
 from neo4j.exceptions import AuthError, DriverError
 
@@ -30,13 +29,8 @@ def test_the_token_guards_bolt(serve):
             assert not driver.verify_authentication(bearer_auth("guess"))
 
 
-def test_tls(serve, tmp_path):
-    authority = trustme.CA()
-    issued = authority.issue_cert("127.0.0.1")
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    issued.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
-    issued.private_key_pem.write_to_path(tmp_path / "key.pem")
-    trust = TrustCustomCAs(str(tmp_path / "ca.pem"))
+def test_tls(serve, certified):
+    trust = TrustCustomCAs(str(certified))
     with serve("--tls-cert", "cert.pem", "--tls-key", "key.pem") as server:
         for scheme in ("bolt", "neo4j"):
             with server.driver(scheme, encrypted=True, trusted_certificates=trust) as driver:

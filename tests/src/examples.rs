@@ -28,8 +28,8 @@ const ANYTHING: char = '…';
 /// quotes. The commands of one page share a scratch folder.
 ///
 /// A `serve` that is not shown to fail goes on in the background, until the page's next one. Free
-/// ports stand in for 4000 and 7687, in commands and in what they print. A page that uses a server
-/// without showing its start means the calculator's.
+/// ports stand in for 4000, 7687 and 6380, in commands and in what they print. A page that uses a
+/// server without showing its start means the calculator's.
 ///
 /// A `toml` or `python` block that starts with a comment such as `# add.py` is added to that file.
 pub fn check_examples(program: &str) {
@@ -84,7 +84,7 @@ struct Stage {
     sandbox: Sandbox,
 }
 
-const PORTS: [&str; 2] = [":4000", ":7687"];
+const PORTS: [&str; 3] = [":4000", ":7687", ":6380"];
 
 impl Stage {
     fn new(program: &str) -> Self {
@@ -114,13 +114,13 @@ impl Stage {
         let script = script.trim_end().trim_end_matches('&');
         let mut command = self.sandbox.shell(&format!("exec env {script} \"$@\""));
         command.arg("sh");
-        let Served { http, bolt, .. } = self.server.insert(Served::start(command));
-        format!("HTTP  {http}\nBolt  {bolt}\n")
+        let Served { http, bolt, grpc, .. } = self.server.insert(Served::start(command));
+        format!("HTTP  {http}\nBolt  {bolt}\ngRPC  {grpc}\n")
     }
 
     /// Each port that pages show, with the real one.
     fn ports(&self) -> impl Iterator<Item = (&str, &str)> {
-        let urls = self.server.iter().flat_map(|server| [&server.http, &server.bolt]);
+        let urls = self.server.iter().flat_map(|server| [&server.http, &server.bolt, &server.grpc]);
         PORTS.into_iter().zip(urls.map(|url| &url[url.rfind(':').unwrap()..]))
     }
 }

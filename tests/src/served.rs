@@ -34,6 +34,8 @@ pub struct Served {
     pub http: String,
     /// Such as `bolt://127.0.0.1:40124`; empty if that is off.
     pub bolt: String,
+    /// Such as `grpc://127.0.0.1:40125`; empty if that is off.
+    pub grpc: String,
 }
 
 /// Returns once `has_happened` does, and panics if it never does.
@@ -115,7 +117,7 @@ impl Served {
     /// waits until it is ready.
     #[track_caller]
     pub fn start(mut command: Command) -> Self {
-        let are_on = ["--http", "--bolt"].map(|flag| {
+        let are_on = ["--http", "--bolt", "--grpc"].map(|flag| {
             let given = command.get_args().skip_while(|&word| word != flag).nth(1);
             given.map(|address| address != "off").unwrap_or_else(|| {
                 command.args([flag, "0"]);
@@ -128,7 +130,8 @@ impl Served {
             line.strip_prefix(label).unwrap_or_else(|| panic!("it printed {line:?}")).to_owned()
         };
         let (http, bolt) = (address(are_on[0], "HTTP  "), address(are_on[1], "Bolt  "));
-        Self { process, http, bolt }
+        let grpc = address(are_on[2], "gRPC  ");
+        Self { process, http, bolt, grpc }
     }
 
     /// The status and the JSON of a GET.

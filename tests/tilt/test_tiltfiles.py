@@ -66,9 +66,8 @@ class Tiltfiles(unittest.TestCase):
                 self.assertCountEqual(commands, demos)
                 first = "calculator" if len(demos) > 1 else demos[0]
                 expected = f"{self.scratch}/release/{first} serve"
-                expected += (
-                    f" --http 127.0.0.1:4000 --bolt 127.0.0.1:7687 --data .cypherflow/{first}"
-                )
+                expected += " --http 127.0.0.1:4000 --bolt 127.0.0.1:7687 --grpc 127.0.0.1:6380"
+                expected += f" --data .cypherflow/{first}"
                 expected += " --files ." if first == "audit" else ""
                 self.assertEqual(" ".join(commands[first]), expected)
 
@@ -76,13 +75,14 @@ class Tiltfiles(unittest.TestCase):
         for tiltfile in TILTFILES:
             with self.subTest(str(tiltfile)):
                 names = list(self.commands(tiltfile))
-                http = free_ports(2 * len(names))
-                bolt = http + len(names)
+                http = free_ports(3 * len(names))
+                bolt, grpc = http + len(names), http + 2 * len(names)
                 smoke = {it: [it, str(http + n), str(bolt + n)] for n, it in enumerate(names)}
                 data = tempfile.mkdtemp(dir=self.scratch)
                 printed = self.tilt(
                     *["ci", "-f", HERE / "Tiltfile", "--port=0", "--timeout=10m", "--"],
-                    *[f"--http-port={http}", f"--bolt-port={bolt}", f"--data={data}", *DEBUG_BUILD],
+                    *[f"--http-port={http}", f"--bolt-port={bolt}", f"--grpc-port={grpc}"],
+                    *[f"--data={data}", *DEBUG_BUILD],
                     TILTFILE=str(tiltfile),
                     SMOKE=json.dumps(smoke),
                 )

@@ -33,12 +33,12 @@ pub struct Server {
 impl Server {
     pub fn calculator(storage: Storage, job: &Job) -> Result<Self> {
         let mut command = setup::calculator();
-        command.args(["serve", "--http", ANY_PORT, "--bolt", ANY_PORT]);
+        command.args(["serve", "--http", ANY_PORT, "--bolt", ANY_PORT, "--grpc", ANY_PORT]);
         match storage {
             Storage::Memory => command.arg("--memory"),
             Storage::Disk => command.arg("--data").arg(job.scratch.join("data")),
         };
-        Self::start(&mut command, &["http", "bolt"], job)
+        Self::start(&mut command, &["http", "bolt", "grpc"], job)
     }
 
     pub fn empty_handler(job: &Job) -> Result<Self> {

@@ -1,5 +1,5 @@
-//! Serves an engine over HTTP and Bolt, with a web page. Each protocol is a thin adapter over the
-//! library's public API.
+//! Serves an engine over HTTP, Bolt and gRPC, with a web page. Each protocol is a thin adapter over
+//! the library's public API.
 //!
 //! ```
 //! use cypherflow_server::Server;
@@ -22,6 +22,7 @@ mod buckets;
 mod error;
 pub mod explained;
 mod http;
+mod lantern;
 mod limits;
 mod listener;
 mod metrics;

@@ -8,7 +8,7 @@ use prometheus_client::{
     encoding::{DescriptorEncoder, EncodeLabelSet, EncodeMetric, text},
     metrics::{
         MetricType,
-        counter::ConstCounter,
+        counter::{ConstCounter, Counter},
         family::Family,
         gauge::{ConstGauge, Gauge},
         histogram::{Histogram, exponential_buckets},
@@ -23,12 +23,13 @@ pub(crate) struct Metrics {
     requests: Family<Request, Histogram>,
     connections: Family<[(&'static str, &'static str); 1], Gauge>,
     watches: Gauge,
+    calls: Family<[(&'static str, &'static str); 2], Counter>,
 }
 
 /// Every label is one of our own words, so clients cannot add series.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 pub(crate) struct Request {
-    /// `HTTP` or `Bolt`.
+    /// `HTTP`, `Bolt` or `gRPC`.
     pub protocol: &'static str,
     /// Such as `submit` or `query`.
     pub operation: &'static str,
@@ -62,8 +63,15 @@ impl Metrics {
         registry.register("connections", "Open connections", connections.clone());
         let watches = Gauge::default();
         registry.register("watches", "Open streams of live submissions", watches.clone());
+        let calls = Family::default();
+        registry.register("grpc_requests", "Calls over gRPC", calls.clone());
         registry.register_collector(Box::new(EngineTotals(engine)));
-        Self { registry, requests, connections, watches }
+        Self { registry, requests, connections, watches, calls }
+    }
+
+    #[cfg_attr(not(feature = "grpc"), expect(dead_code))]
+    pub fn count_call(&self, method: &'static str, result: &'static str) {
+        self.calls.get_or_create(&[("method", method), ("result", result)]).inc();
     }
 
     pub fn observe(&self, request: Request, took: Duration) {
@@ -91,12 +99,17 @@ struct EngineTotals(Engine);
 
 impl Collector for EngineTotals {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
+        let census = self.0.lantern().census();
         let (totals, buckets) = (self.0.totals(), self.0.bucket_totals());
         let gauges = [
             ("submissions_running", "Submissions that have not ended.", totals.running),
             ("derivations", "Derivations in Experience.", totals.derivations),
             ("buckets", "Buckets that hold facts.", buckets.buckets),
             ("bucket_facts", "The facts in those buckets.", buckets.facts),
+            ("facts", "Nodes that are facts.", census.facts),
+            ("fact_relationships", "Relationships between facts.", census.relationships),
+            ("vertices", "Facts labelled Vertex.", census.vertices),
+            ("edges", "LINK relationships between facts.", census.edges),
         ];
         for (name, help, value) in gauges {
             let gauge = ConstGauge::new(value as i64);

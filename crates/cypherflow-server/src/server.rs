@@ -28,6 +28,7 @@ pub struct Server {
     engine: Engine,
     http: Option<SocketAddr>,
     bolt: Option<SocketAddr>,
+    grpc: Option<SocketAddr>,
     token: Option<String>,
     hosts: Vec<String>,
     tls: Option<Tls>,
@@ -48,6 +49,7 @@ impl Server {
             engine,
             http: None,
             bolt: None,
+            grpc: None,
             token: None,
             hosts: Vec::new(),
             tls: None,
@@ -70,6 +72,12 @@ impl Server {
     #[cfg(feature = "bolt")]
     pub fn bolt(self, address: SocketAddr) -> Self {
         Self { bolt: Some(address), ..self }
+    }
+
+    /// Serves the LanternDB protocol over gRPC on this address.
+    #[cfg(feature = "grpc")]
+    pub fn grpc(self, address: SocketAddr) -> Self {
+        Self { grpc: Some(address), ..self }
     }
 
     /// Has every client show this token. Any address but a loopback one needs it.
@@ -135,18 +143,22 @@ impl Server {
     pub async fn bind(self) -> Result<Listening, ServeError> {
         let Self { name, engine, token, hosts, tls, limits, pages, examples, routes, .. } = self;
         let access = Access::new(token.as_deref(), hosts)?;
-        self.http.iter().chain(&self.bolt).try_for_each(|&it| access.check_address(it))?;
+        [self.http, self.bolt, self.grpc]
+            .into_iter()
+            .flatten()
+            .try_for_each(|it| access.check_address(it))?;
         if !self.is_private {
             self.http.map_or(Ok(()), |_| crate::buckets::check_name(&name))?;
             engine.files().confine(self.files.as_deref(), &self.secrets)?;
             engine
                 .limit_load(LoadLimits { submissions: limits.submissions, elements: limits.graph });
         }
-        let listen = |protocol, address: Option<SocketAddr>| {
-            address.map(|it| Listener::bind(protocol, it, tls.clone(), limits.connections))
+        let listen = |protocol, address: Option<SocketAddr>, tls| {
+            address.map(|it| Listener::bind(protocol, it, tls, limits.connections)).transpose()
         };
-        let (http, bolt) =
-            (listen("HTTP", self.http).transpose()?, listen("Bolt", self.bolt).transpose()?);
+        let http = listen("HTTP", self.http, tls.clone())?;
+        let bolt = listen("Bolt", self.bolt, tls.clone())?;
+        let grpc = listen("gRPC", self.grpc, tls.as_ref().map(Tls::with_http2))?;
 
         let app = Arc::new(App {
             name,
@@ -166,6 +178,7 @@ impl Server {
             app,
             http,
             bolt,
+            grpc,
             is_private: self.is_private,
         })
     }
@@ -179,6 +192,7 @@ pub struct Listening {
     http: Option<Listener>,
     bolt: Option<Listener>,
     is_private: bool,
+    grpc: Option<Listener>,
 }
 
 /// Leaves unfinished submissions for the next start before their connections are dropped, which
@@ -203,11 +217,16 @@ impl Listening {
         self.bolt.as_ref().map(Listener::address)
     }
 
+    /// Where it listens for gRPC, likewise.
+    pub fn grpc_address(&self) -> Option<SocketAddr> {
+        self.grpc.as_ref().map(Listener::address)
+    }
+
     /// Resumes interrupted submissions, and serves until `stop` ends. It then takes no more
     /// requests, gives running work [some time](Limits::drain), and [suspends](Engine::suspend) the
     /// engine. Dropping the future skips the wait.
     pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<(), ServeError> {
-        let Self { app, router, http, bolt, is_private } = self;
+        let Self { app, router, http, bolt, grpc, is_private } = self;
         let (engine, connections) = (app.engine.clone(), Connections::default());
         let _halt = Halt((!is_private).then(|| engine.clone()), connections.clone());
         let resumed = if is_private { 0 } else { engine.resume().await?.len() };
@@ -224,6 +243,12 @@ impl Listening {
         }
         #[cfg(not(feature = "bolt"))]
         drop(bolt);
+        #[cfg(feature = "grpc")]
+        if let Some(listener) = grpc {
+            connections.accept(listener, &app, crate::lantern::grpc::converse);
+        }
+        #[cfg(not(feature = "grpc"))]
+        drop(grpc);
 
         stop.await;
         app.stopping.cancel();
@@ -253,6 +278,10 @@ impl fmt::Debug for Server {
 impl fmt::Debug for Listening {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (http, bolt) = (self.http_address(), self.bolt_address());
-        f.debug_struct("Listening").field("http", &http).field("bolt", &bolt).finish()
+        f.debug_struct("Listening")
+            .field("http", &http)
+            .field("bolt", &bolt)
+            .field("grpc", &self.grpc_address())
+            .finish()
     }
 }

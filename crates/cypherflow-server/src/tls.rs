@@ -38,6 +38,13 @@ impl Tls {
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, private));
         Ok(Self(Arc::new(config.map_err(|cause| fault(key, cause))?).into()))
     }
+
+    /// The same, offering HTTP/2 in the handshake, as gRPC's clients demand.
+    pub(crate) fn with_http2(&self) -> Self {
+        let mut config = ServerConfig::clone(self.0.config());
+        config.alpn_protocols = vec![b"h2".into()];
+        Self(Arc::new(config).into())
+    }
 }
 
 fn fault(file: &Path, cause: impl ToString) -> ServeError {

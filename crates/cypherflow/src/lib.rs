@@ -37,6 +37,7 @@
 //! | ask why a task ran, or how a result was made | [`Engine::explain`], [`Engine::lineage`], [`Engine::dry_run`] |
 //! | query results, facts and history | [`Engine::query`], [`Query`], [`RowStream`] |
 //! | keep documents under keys | [`Engine::bucket`], [`buckets`] |
+//! | store weighted edges, and look around a node | [`Engine::lantern`], [`Engine::illuminate`] |
 //! | read and write files | [`File`], [`Files`] |
 //! | change facts in several statements | [`Engine::begin`], [`Transaction`] |
 //! | revoke results, free space, back up | [`Engine::forget`], [`Engine::collect`], [`Engine::backup`], [`restore`] |
@@ -51,6 +52,7 @@ mod files;
 mod forward;
 mod history;
 mod json;
+pub mod lantern;
 mod lifecycle;
 mod live;
 mod names;
@@ -109,6 +111,7 @@ fn random() -> u64 {
 #[doc = include_str!("../../../docs/guide.md")]
 #[doc = include_str!("../../../docs/tasks.md")]
 #[doc = include_str!("../../../docs/submitting.md")]
+#[doc = include_str!("../../../docs/lantern.md")]
 #[doc = include_str!("../../../docs/files.md")]
 #[doc = include_str!("../../../docs/forgetting.md")]
 #[doc = include_str!("../../../docs/live.md")]

@@ -13,9 +13,11 @@ use crate::{count_nodes, probe, write};
 #[test]
 fn an_address_beyond_loopback_needs_a_token() {
     // No machine has this address, so a server that tried to bind it would fail with another error.
-    for (flag, other) in [("--http", "--bolt"), ("--bolt", "--http")] {
+    for [flag, other, third] in crate::ADDRESS_FLAGS {
         let probe = probe();
-        probe.call(&["serve", flag, "192.0.2.1:0", other, "off"]).assert_refused(2, "--token-file");
+        probe
+            .call(&["serve", flag, "192.0.2.1:0", other, "off", third, "off"])
+            .assert_refused(2, "--token-file");
     }
 }
 
@@ -46,8 +48,9 @@ fn the_token_comes_from_a_file_a_variable_or_a_flag() {
 fn an_empty_or_missing_token_starts_no_server() {
     let probe = probe();
     write(&probe, "empty", "\n");
-    let serve =
-        |flags: &[&str]| probe.command(&[&["serve", "--http", "0", "--bolt", "0"], flags].concat());
+    let serve = |flags: &[&str]| {
+        probe.command(&[&["serve", "--http", "0", "--bolt", "0", "--grpc", "0"], flags].concat())
+    };
     Finished::of(&mut serve(&["--token-file", "empty"])).assert_refused(2, "does not hold a token");
     Finished::of(&mut serve(&["--token-file", "none"])).assert_refused(2, "cannot read none");
     Finished::of(serve(&[]).env("CYPHERFLOW_TOKEN", "")).assert_refused(2, "CYPHERFLOW_TOKEN");
@@ -82,8 +85,19 @@ fn tls_works_with_the_right_authority_and_through_the_holder() {
     assert_eq!(create(&named, &["--tls-ca", "own.pem"]).status, 0);
     assert_eq!(count_nodes(&host), 1);
 
-    let swapped =
-        ["serve", "--http", "0", "--bolt", "0", "--tls-cert", "own.pem", "--tls-key", "other.pem"];
+    let swapped = [
+        "serve",
+        "--http",
+        "0",
+        "--bolt",
+        "0",
+        "--grpc",
+        "0",
+        "--tls-cert",
+        "own.pem",
+        "--tls-key",
+        "other.pem",
+    ];
     client.call(&swapped).assert_refused(2, "other.pem");
 }
 

@@ -37,7 +37,7 @@ fn without_the_flag_a_server_reads_no_file() {
     probe.call(&["query", "RETURN file('a.txt')"]).assert_refused(1, advice);
     server.stop();
     probe
-        .call(&["serve", "--files", "none", "--http", "0"])
+        .call(&["serve", "--files", "none", "--http", "0", "--bolt", "0", "--grpc", "0"])
         .assert_refused(2, "--files: cannot read");
 }
 

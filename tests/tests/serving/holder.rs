@@ -74,7 +74,9 @@ fn a_services_own_command_and_a_second_serve_name_the_server() {
     probe.call(&["converse"]).assert_refused(1, &server.http);
     probe.call(&["converse", "--url", &server.http]).assert_refused(2, &server.http);
     for address in ["0", &server.http["http://".len()..]] {
-        probe.call(&["serve", "--http", address, "--bolt", "0"]).assert_refused(1, &server.http);
+        probe
+            .call(&["serve", "--http", address, "--bolt", "0", "--grpc", "0"])
+            .assert_refused(1, &server.http);
     }
 }
 

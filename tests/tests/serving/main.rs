@@ -21,6 +21,13 @@ const GATED: &str =
                      RETURN g.value";
 const AT_THE_GATE: &str = "at the gate";
 
+/// Each flag that takes an address, followed by the others.
+const ADDRESS_FLAGS: [[&str; 3]; 3] = [
+    ["--http", "--bolt", "--grpc"],
+    ["--bolt", "--grpc", "--http"],
+    ["--grpc", "--http", "--bolt"],
+];
+
 fn probe() -> Sandbox {
     Sandbox::new(env!("CARGO_BIN_EXE_probe"))
 }

@@ -10,13 +10,14 @@ use crate::{count_nodes, probe};
 fn it_prints_where_it_listens_and_nothing_else() {
     let probe = probe();
     for address in ["0", ":0", "localhost:0", "127.0.0.1:0"] {
-        let server = probe.serve(&["--http", address, "--bolt", address]);
+        let server = probe.serve(&["--http", address, "--bolt", address, "--grpc", address]);
         assert!(server.http.starts_with("http://127.0.0.1:"), "{server:?}");
         assert_eq!(server.post("/v1/query", json!({"query": "RETURN 1"})).1["rows"], json!([[1]]));
         TcpStream::connect(server.bolt.strip_prefix("bolt://").unwrap()).unwrap();
+        TcpStream::connect(server.grpc.strip_prefix("grpc://").unwrap()).unwrap();
         assert_eq!(server.stop().stdout, "");
     }
-    for flag in ["--http", "--bolt"] {
+    for flag in ["--http", "--bolt", "--grpc"] {
         assert_eq!(probe.serve(&[flag, "off"]).stop().stdout, "");
     }
 }
@@ -24,9 +25,13 @@ fn it_prints_where_it_listens_and_nothing_else() {
 #[test]
 fn a_wrong_address_is_refused() {
     let probe = probe();
-    probe.call(&["serve", "--http", "off", "--bolt", "off"]).assert_refused(2, "off");
+    probe
+        .call(&["serve", "--http", "off", "--bolt", "off", "--grpc", "off"])
+        .assert_refused(2, "off");
     for address in ["", "70000", "127.0.0.1", "http://localhost:0"] {
-        probe.call(&["serve", "--bolt", "off", "--http", address]).assert_refused(2, "--http");
+        probe
+            .call(&["serve", "--bolt", "off", "--grpc", "off", "--http", address])
+            .assert_refused(2, "--http");
     }
 }
 
@@ -34,8 +39,8 @@ fn a_wrong_address_is_refused() {
 fn a_port_in_use_names_its_flag() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();
-    for (flag, other) in [("--http", "--bolt"), ("--bolt", "--http")] {
-        let finished = probe().call(&["serve", flag, &address, other, "0"]);
+    for [flag, other, third] in crate::ADDRESS_FLAGS {
+        let finished = probe().call(&["serve", flag, &address, other, "0", third, "0"]);
         finished.assert_refused(1, &format!("{address} is in use; choose another with {flag}"));
     }
 }
@@ -88,7 +93,8 @@ fn what_is_wrong_with_its_flags_is_found_before_the_data_folder_is_opened() {
     let (probe, taken) = (probe(), TcpListener::bind("127.0.0.1:0").unwrap());
     let taken = taken.local_addr().unwrap().to_string();
     for (address, status, part) in [(&*taken, 1, "is in use"), ("0.0.0.0:0", 2, "--token-file")] {
-        let flags = ["serve", "--data", "unopened", "--bolt", "off", "--http", address];
+        let flags =
+            ["serve", "--data", "unopened", "--bolt", "off", "--grpc", "off", "--http", address];
         probe.call(&flags).assert_refused(status, part);
         assert!(!probe.scratch().join("unopened").exists());
     }

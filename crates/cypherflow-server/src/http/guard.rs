@@ -38,8 +38,11 @@ pub(super) fn check<B>(access: &Access, request: &Request<B>) -> Result<(), ApiE
         return forbid("this server takes no requests from pages of another origin".into());
     }
 
-    let is_open = !access.needs_token() || request.uri().path() == "/healthz";
-    if is_open || access.admits(token(headers).as_deref()) {
+    if request.uri().path() == "/healthz" { Ok(()) } else { check_token(access, headers) }
+}
+
+pub(crate) fn check_token(access: &Access, headers: &HeaderMap) -> Result<(), ApiError> {
+    if !access.needs_token() || access.admits(token(headers).as_deref()) {
         return Ok(());
     }
     let advice = "this server needs its token, as in `Authorization: Bearer TOKEN`";

@@ -31,6 +31,8 @@ use axum::{
     routing::get,
 };
 pub use error::ApiError;
+#[cfg(feature = "grpc")]
+pub(crate) use guard::check_token;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 pub(crate) use request::{Body, Id, Options, read_body};
@@ -51,10 +53,10 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 pub use watch::UpdateJson;
 pub(crate) use watch::Watches;
 
-use crate::{app::App, buckets, listener::Stream, metrics, web};
+use crate::{app::App, buckets, lantern, listener::Stream, metrics, web};
 
 /// How long a connection may take over a request's headers, or lie idle before them.
-const HEADER_TIME: Duration = Duration::from_secs(120);
+pub(crate) const HEADER_TIME: Duration = Duration::from_secs(120);
 /// How long a client may go on sending after the last answer.
 const LINGER: Duration = Duration::from_secs(30);
 const MAX_HEADER_BYTES: usize = 64 * 1024;
@@ -75,6 +77,7 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
         .routes(routes!(watch::start))
         .routes(routes!(watch::edit))
         .routes(routes!(query::query))
+        .merge(lantern::routes())
         .routes(routes!(files::download))
         .routes(routes!(upkeep::forget))
         .routes(routes!(upkeep::gc))
@@ -96,14 +99,23 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
         .with_state(Arc::clone(app))
         .merge(own.layer(Extension(app.body_room.clone())))
         .fallback(async move |uri: Uri| {
-            ApiError::not_found(format!(
+            let message = format!(
                 "there is no {}; the buckets are under /{name}, and /openapi.json lists the routes",
                 uri.path()
-            ))
+            );
+            refuse(&uri, ApiError::not_found(message))
         })
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
             ApiError::not_allowed(&method, &uri)
         })
+}
+
+/// An error that no route has made, in the form that clients of `uri` expect.
+fn refuse(uri: &Uri, error: ApiError) -> Response {
+    match lantern::owns(uri.path()) {
+        true => lantern::Failure::from(error).into_response(),
+        false => error.into_response(),
+    }
 }
 
 /// Serves one connection. If the client goes, so does the request that it was waiting for.
@@ -153,7 +165,7 @@ async fn answer(
             buckets::answer(app, request.map(axum::body::Body::new)).await.into_response()
         }
         Ok(()) => router.clone().call(request).await?,
-        Err(refusal) => refusal.into_response(),
+        Err(refusal) => refuse(request.uri(), refusal),
     };
     let no_sniffing = HeaderValue::from_static("nosniff");
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, no_sniffing);

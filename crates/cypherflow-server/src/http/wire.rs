@@ -115,9 +115,9 @@ pub(crate) fn json_bytes(bytes: Bytes) -> Response {
 }
 
 /// Has `write` make an answer with this many rows, off the async threads if they are many.
-pub(crate) async fn with_rows(
+pub(crate) async fn with_rows<T: Send + 'static>(
     rows: usize,
-    write: impl FnOnce() -> Response + Send + 'static,
-) -> Result<Response, ApiError> {
+    write: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, ApiError> {
     if rows <= FEW_ROWS { Ok(write()) } else { off_thread(write).await }
 }

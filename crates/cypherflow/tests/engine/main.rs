@@ -16,6 +16,7 @@ mod forgetting;
 mod history;
 mod inputs;
 mod keys;
+mod lantern;
 mod lifecycle;
 mod live;
 mod live_model;

@@ -17,6 +17,7 @@ pub(crate) struct Entrance {
     pub(super) token: Option<String>,
     http: Option<SocketAddr>,
     bolt: Option<SocketAddr>,
+    grpc: Option<SocketAddr>,
     hosts: Vec<String>,
     tls: Option<Tls>,
     /// The folder whose files clients may read, and those that they may not even so.
@@ -27,7 +28,8 @@ pub(crate) struct Entrance {
 impl Entrance {
     /// Reads the flags and tries them on an empty engine, since a data folder can take long to load.
     pub fn read(matches: &ArgMatches, common: &Common) -> Result<Self, Error> {
-        let [http, bolt] = ["http", "bolt"].map(|flag| flags::read_address(matches, flag));
+        let [http, bolt, grpc] =
+            ["http", "bolt", "grpc"].map(|flag| flags::read_address(matches, flag));
         let tls = match ["tls-cert", "tls-key"].map(|flag| matches.get_one::<PathBuf>(flag)) {
             [Some(certificate), Some(key)] => Some(Tls::from_pem_files(certificate, key)?),
             _ => None,
@@ -36,9 +38,17 @@ impl Entrance {
         let path = |flag| matches.get_one::<PathBuf>(flag).cloned();
         let files = path("files");
         let secrets = ["token-file", "tls-key"].into_iter().filter_map(path).collect();
-        let entrance =
-            Self { token: common.credentials.token()?, http, bolt, hosts, tls, files, secrets };
-        if entrance.http.or(entrance.bolt).is_none() {
+        let entrance = Self {
+            token: common.credentials.token()?,
+            http,
+            bolt,
+            grpc,
+            hosts,
+            tls,
+            files,
+            secrets,
+        };
+        if entrance.http.or(entrance.bolt).or(entrance.grpc).is_none() {
             let problem = "every protocol is off, so there is nothing to serve";
             return Err(Error::BadInput(problem.into()));
         }
@@ -56,6 +66,8 @@ impl Entrance {
         let server = self.http.into_iter().fold(server, Server::http);
         #[cfg(feature = "bolt")]
         let server = self.bolt.into_iter().fold(server, Server::bolt);
+        #[cfg(feature = "grpc")]
+        let server = self.grpc.into_iter().fold(server, Server::grpc);
         let server = self.token.iter().fold(server, Server::token);
         let server = self.hosts.iter().fold(server, Server::allow_host);
         let server = self.files.iter().fold(server, Server::files);

@@ -23,6 +23,8 @@ pub(crate) fn describe(command: Command) -> Command {
         address("http", "127.0.0.1:4000", "HTTP and the web page"),
         #[cfg(feature = "bolt")]
         address("bolt", "127.0.0.1:7687", "Bolt"),
+        #[cfg(feature = "grpc")]
+        address("grpc", "127.0.0.1:6380", "the LanternDB protocol over gRPC"),
         file("tls-cert").requires("tls-key").help("Encrypt every protocol, with this PEM chain"),
         file("tls-key").requires("tls-cert").help("The certificate's private key, in PEM"),
         option("files", "DIR")
@@ -56,7 +58,7 @@ pub(crate) fn describe(command: Command) -> Command {
             .help("How long running work may go on after a signal to stop"),
     ];
     command
-        .about("Serve HTTP, Bolt and a web page, until a signal stops it")
+        .about("Serve HTTP, Bolt, gRPC and a web page, until a signal stops it")
         .args(protocols)
         .args(limits.map(|flag| flag.help_heading("Limits")))
 }

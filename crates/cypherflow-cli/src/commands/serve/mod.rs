@@ -1,4 +1,4 @@
-//! `serve`: answers over HTTP and Bolt until a signal stops it.
+//! `serve`: answers over HTTP, Bolt and gRPC until a signal stops it.
 
 mod entrance;
 mod flags;
@@ -60,8 +60,10 @@ pub(crate) fn execute(
     let signals = Signals::listen().map_err(|cause| Error::Other(cause.into()))?;
     let listening = session.runtime.block_on(server.bind())?;
     matches.get_one("budget").map_or(Ok(()), |&bytes| engine.keep_within(bytes))?;
-    let (http, bolt) =
-        if matches.contains_id("tls-cert") { ("https", "bolt+s") } else { ("http", "bolt") };
+    let schemes @ [http, ..] = match matches.contains_id("tls-cert") {
+        true => ["https", "bolt+s", "grpcs"],
+        false => ["http", "bolt", "grpc"],
+    };
     let posted = session.folder().zip(listening.http_address()).and_then(|(folder, address)| {
         let token = entrance.token;
         let holder = Holder { url: format!("{http}://{}", reachable(address)), token, instance };
@@ -69,7 +71,7 @@ pub(crate) fn execute(
         holder.post(folder).map_err(complain).ok()
     });
     // A server is worth running even if nobody reads this.
-    announce(&listening, http, bolt).ok();
+    announce(&listening, schemes).ok();
 
     let stop = async {
         signals.reach(1).await;
@@ -95,11 +97,13 @@ pub(crate) fn execute(
     })
 }
 
-fn announce(listening: &Listening, http: &str, bolt: &str) -> io::Result<()> {
+fn announce(listening: &Listening, [http, bolt, grpc]: [&str; 3]) -> io::Result<()> {
     let http = listening.http_address().map(|address| format!("HTTP  {http}://{address}\n"));
     let bolt = listening.bolt_address().map(|address| format!("Bolt  {bolt}://{address}\n"));
+    let grpc = listening.grpc_address().map(|address| format!("gRPC  {grpc}://{address}\n"));
     // In one write, which a reader that wants only the first line cannot cut short.
-    io::stdout().write_all(String::from_iter(http.into_iter().chain(bolt)).as_bytes())?;
+    io::stdout()
+        .write_all(String::from_iter([http, bolt, grpc].into_iter().flatten()).as_bytes())?;
     io::stdout().flush()
 }
 
