@@ -8,6 +8,8 @@ mod cache;
 mod checks;
 mod collecting;
 mod expansions;
+mod expiry;
+mod expiry_model;
 mod explanations;
 mod facts;
 mod failures;
