@@ -6,7 +6,7 @@
 //! the answers behind it were right; otherwise the table says what went wrong. All Rust contenders
 //! share this binary, its build profile and the system's allocator.
 //!
-//! [`dataflow`], [`cypher`], [`serve`] and [`pipeline`] describe the workloads. To profile a pair, start its child:
+//! [`dataflow`], [`cypher`], [`serve`], [`pipeline`] and [`data`] describe the workloads. To profile a pair, start its child:
 //!
 //! ```sh
 //! perf record -g bench/target/release/bench one tree cypherflow --scale 0.5
@@ -15,6 +15,7 @@
 mod addition;
 mod comparison;
 mod cypher;
+mod data;
 mod dataflow;
 mod machine;
 mod memory;
@@ -69,6 +70,7 @@ enum Suite {
     Cypher,
     Serve,
     Pipeline,
+    Data,
     All,
 }
 
@@ -142,7 +144,13 @@ fn main() -> Result<ExitCode> {
 }
 
 fn workloads() -> impl Iterator<Item = Workload> {
-    let suites = [dataflow::workloads, cypher::workloads, serve::workloads, pipeline::workloads];
+    let suites = [
+        dataflow::workloads,
+        cypher::workloads,
+        serve::workloads,
+        pipeline::workloads,
+        data::workloads,
+    ];
     suites.into_iter().flat_map(|workloads| workloads())
 }
 
@@ -153,13 +161,14 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
         false => Vec::new(),
     };
     cli.check_names()?;
-    let suites: [(_, Report); 4] = [
+    let suites: [(_, Report); 5] = [
         (choose(Suite::Dataflow, dataflow::workloads()), |all| comparison::report("Dataflow", all)),
         (choose(Suite::Cypher, cypher::workloads()), cypher::report),
         (choose(Suite::Serve, serve::workloads()), serve::report),
         (choose(Suite::Pipeline, pipeline::workloads()), |all| {
             comparison::report("Pipelines", all)
         }),
+        (choose(Suite::Data, data::workloads()), |all| comparison::report("Live data", all)),
     ];
     let entries = || suites.iter().flat_map(|(all, _)| all).flat_map(|workload| &workload.entries);
     ensure!(entries().next().is_some(), "these options leave nothing to run; see `list`");

@@ -112,6 +112,7 @@ fn random() -> u64 {
 #[doc = include_str!("../../../docs/tasks.md")]
 #[doc = include_str!("../../../docs/submitting.md")]
 #[doc = include_str!("../../../docs/lantern.md")]
+#[doc = include_str!("../../../docs/expiry.md")]
 #[doc = include_str!("../../../docs/files.md")]
 #[doc = include_str!("../../../docs/forgetting.md")]
 #[doc = include_str!("../../../docs/live.md")]
