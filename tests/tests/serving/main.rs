@@ -9,6 +9,7 @@ mod files;
 mod holder;
 mod starting;
 mod stopping;
+mod watching;
 
 use std::fs;
 

@@ -124,3 +124,22 @@ fn use_the_shell(db: &Sandbox) {
     type_in(&mut terminal, ":quit\r");
     assert_eq!(status(terminal), 0);
 }
+
+#[test]
+fn watch_redraws_its_answer_and_tells_of_an_edited_manifest() {
+    let cypherflow = cypherflow();
+    crate::write(&cypherflow, "cypherflow.toml", "");
+    output(&cypherflow, &["query", "CREATE (:City {name: 'Oslo'})"]);
+    let mut terminal = start(&cypherflow, &["watch", "MATCH (c:City) RETURN c.name"]);
+    terminal.exp_string("Succeeded").unwrap();
+    output(&cypherflow, &["query", "CREATE (:City {name: 'Rome'})"]);
+    for text in ["\x1b[H\x1b[J", "Oslo", "Rome", "Succeeded"] {
+        terminal.exp_string(text).unwrap();
+    }
+    crate::write(&cypherflow, "cypherflow.toml", "# edited");
+    terminal.exp_string("cypherflow.toml has changed").unwrap();
+    crate::write(&cypherflow, "cypherflow.toml", "");
+    terminal.exp_string("Rome").unwrap();
+    terminal.send_control('c').unwrap();
+    assert_eq!(status(terminal), 0);
+}

@@ -23,7 +23,7 @@ const TEXT: &str = "CREATE (:Doc {value: file('a.txt')})-[:IN]->(t:Text) RETURN 
 /// A working folder, with a data folder in it.
 pub struct Desk {
     folder: TempDir,
-    runs: Runs,
+    pub runs: Runs,
 }
 
 impl Desk {
@@ -46,7 +46,7 @@ impl Desk {
         WorkingFolder::At(self.path(name).to_str().unwrap().into())
     }
 
-    fn ask(&self, cypher: &str) -> Submission {
+    pub fn ask(&self, cypher: &str) -> Submission {
         Submission::cypher(cypher).working_folder(self.working_folder(""))
     }
 
@@ -64,7 +64,7 @@ impl Desk {
         builder.data_folder(self.path("data")).build().unwrap()
     }
 
-    fn blob(&self, content: &str) -> PathBuf {
+    pub fn blob(&self, content: &str) -> PathBuf {
         self.path(&format!("data/blobs/{}", blake3::hash(content.as_bytes())))
     }
 
@@ -86,7 +86,7 @@ fn overwrite(path: &Path, content: &str) {
 }
 
 /// Changes the first byte, keeping the size and the time stamp.
-fn alter_stealthily(path: &Path) {
+pub fn alter_stealthily(path: &Path) {
     // The clock that stamps files moves in ticks.
     std::thread::sleep(Duration::from_millis(30));
     let modified = fs::metadata(path).unwrap().modified().unwrap();

@@ -4,12 +4,12 @@ use cypherflow::{Engine, NodeKey, Status, Subgraph, Submission, Update, Value, W
 
 use crate::support::*;
 
-async fn next(watch: &mut Watch) -> Update {
+pub async fn next(watch: &mut Watch) -> Update {
     soon(watch.next()).await.unwrap()
 }
 
 /// The rows that have gone and come, as in `-0: 5; +0: 6`.
-fn changes(update: &Update) -> String {
+pub fn changes(update: &Update) -> String {
     let show = |sign: char, (at, row): &(usize, Vec<Value>)| {
         format!("{sign}{at}: {}", Vec::from_iter(row.iter().map(Value::to_string)).join(", "))
     };
@@ -28,7 +28,7 @@ const ADD: [&str; 2] = ["AUGEND", "ADDEND"];
 const DIVIDE: [&str; 2] = ["DIVIDEND", "DIVISOR"];
 
 /// A task that makes `(:Half)` of anything with a value.
-fn halving() -> (Engine, Runs) {
+pub fn halving() -> (Engine, Runs) {
     let runs = Runs::default();
     let half =
         runs.task(unary("Half"), |inputs| Ok([("value", inputs.get::<i64>("a", "value")? / 2)]));
