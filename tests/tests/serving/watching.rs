@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{GATED, accept_gated, probe, statuses, write};
 
-const SQUARES: &str = "MATCH (i:Item) CREATE (i)-[:SQUARED]->(s:Square) RETURN s.value AS square";
+const SQUARES: &str = "MATCH (i:Item) CREATE (:Root {value: i.value})-[:SQUARED]->(s:Square) RETURN s.value AS square";
 const SIZE: &str = "RETURN file('a.txt').size";
 
 fn watch(probe: &Sandbox, format: &str, expression: &str) -> Running {

@@ -35,7 +35,10 @@ async fn files_come_change_and_go_and_content_decides() {
     assert_eq!(changes(&next(&mut watch).await), "-0: 'one'; +0: '#ne'");
     desk.write("notes/.a.txt.swap", "two");
     fs::rename(desk.path("notes/.a.txt.swap"), &path).unwrap();
-    assert_eq!((changes(&next(&mut watch).await), desk.runs.take()), ("-0: '#ne'; +0: 'two'".into(), 2));
+    assert_eq!(
+        (changes(&next(&mut watch).await), desk.runs.take()),
+        ("-0: '#ne'; +0: 'two'".into(), 2)
+    );
 
     (0..50).for_each(|n| desk.write(&format!("notes/new/{n}.txt"), &n.to_string()));
     assert_eq!((next(&mut watch).await.added.len(), desk.runs.take()), (50, 50));
