@@ -15,6 +15,9 @@ use crate::{
 const INTERVAL: Duration = Duration::from_millis(100);
 /// After a look that finds nothing, it rests this many times as long as that took.
 const REST: u32 = 50;
+/// Beyond this pause, which a user notices, it rests only [`LEAST_REST`] times as long.
+const LONG_PAUSE: Duration = Duration::from_secs(2);
+const LEAST_REST: u32 = 10;
 
 #[derive(Default)]
 pub(super) struct Outside {
@@ -59,7 +62,8 @@ impl Outside {
         // One look may have been slow only because its thread was kept waiting.
         let cost = took.saturating_sub(hashing);
         let cost = cost.min(std::mem::replace(&mut self.last_cost, cost));
-        let rest = if finding == Finding::Same { REST * cost } else { took };
+        let idle = (REST * cost).min(LONG_PAUSE.max(LEAST_REST * cost));
+        let rest = if finding == Finding::Same { idle } else { took };
         self.look_at = Some(Instant::now() + rest.max(INTERVAL));
         is_objected || finding == Finding::Changed || self.has_forgotten(shared)
     }
