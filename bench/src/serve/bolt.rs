@@ -28,6 +28,8 @@ pub struct Bolt {
 }
 
 impl Client for Bolt {
+    type Request = Request;
+
     async fn connect(server: &Server) -> Result<Self> {
         let mut stream = load::open(server.address("bolt")?).await?;
         client_handshake(&mut stream, &default_client_proposals()).await?;

@@ -21,7 +21,6 @@ pub const QUERY: &str = "/v1/query";
 pub struct Http {
     stream: TcpStream,
     host: String,
-    body: Vec<u8>,
     buffer: Vec<u8>,
 }
 
@@ -29,10 +28,12 @@ pub struct Http {
 pub struct Empty(Http);
 
 impl Client for Http {
+    type Request = Request;
+
     async fn connect(server: &Server) -> Result<Self> {
         let address: SocketAddr = server.address("http")?;
         let (stream, host) = (load::open(address).await?, address.to_string());
-        Ok(Self { stream, host, body: Vec::new(), buffer: Vec::with_capacity(4096) })
+        Ok(Self { stream, host, buffer: Vec::with_capacity(4096) })
     }
 
     async fn ask(&mut self, request: Request) -> Result<()> {
@@ -43,6 +44,8 @@ impl Client for Http {
 }
 
 impl Client for Empty {
+    type Request = Request;
+
     async fn connect(server: &Server) -> Result<Self> {
         Http::connect(server).await.map(Self)
     }
@@ -54,39 +57,38 @@ impl Client for Empty {
 }
 
 impl Http {
-    /// Returns the body of the response, whose status must be 200.
-    async fn exchange(&mut self, request: Request) -> Result<&[u8]> {
-        self.encode(request)?;
+    /// Returns the body of the response, whose status must be a success.
+    pub async fn send(&mut self, method: &str, path: &str, json: &[u8]) -> Result<&[u8]> {
+        self.buffer.clear();
+        write!(self.buffer, "{method} {path} HTTP/1.1\r\nHost: {}\r\n", self.host)?;
+        if !json.is_empty() {
+            let length = json.len();
+            write!(self.buffer, "Content-Type: application/json\r\nContent-Length: {length}\r\n")?;
+        }
+        self.buffer.extend_from_slice(b"\r\n");
+        self.buffer.extend_from_slice(json);
         self.stream.write_all(&self.buffer).await?;
         self.buffer.clear();
         loop {
             ensure!(self.stream.read_buf(&mut self.buffer).await? > 0, "the server hung up");
             if let Some((status, start)) = complete_response(&self.buffer)? {
                 let body = &self.buffer[start..];
-                ensure!(status == 200, "status {status}: {}", String::from_utf8_lossy(body));
+                let is_success = matches!(status, 200 | 201);
+                ensure!(is_success, "status {status}: {}", String::from_utf8_lossy(body));
                 return Ok(body);
             }
         }
     }
 
-    fn encode(&mut self, request: Request) -> Result<()> {
+    async fn exchange(&mut self, request: Request) -> Result<&[u8]> {
         let (Request { a, b, .. }, cypher) = (request, request.cypher());
         let (path, field) = match request.kind {
             Kind::Point => (QUERY, r#""query""#),
             Kind::Cold | Kind::Cached => (SUBMIT, r#""parser":"cypher","expression""#),
         };
-        self.body.clear();
-        write!(self.body, r#"{{{field}:"{cypher}","params":{{"a":{a},"b":{b}}}}}"#)?;
-        self.buffer.clear();
-        write!(
-            self.buffer,
-            "POST {path} HTTP/1.1\r\nHost: {}\r\nContent-Type: application/json\r\n\
-             Content-Length: {}\r\n\r\n",
-            self.host,
-            self.body.len()
-        )?;
-        self.buffer.extend_from_slice(&self.body);
-        Ok(())
+        let mut body = Vec::with_capacity(512);
+        write!(body, r#"{{{field}:"{cypher}","params":{{"a":{a},"b":{b}}}}}"#)?;
+        self.send("POST", path, &body).await
     }
 }
 

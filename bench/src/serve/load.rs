@@ -11,14 +11,16 @@ use anyhow::{Context, Result};
 use futures_util::{TryStreamExt, stream::FuturesUnordered};
 use tokio::{net::TcpStream, runtime::Runtime};
 
-use super::{request::Request, server::Server};
+use super::server::Server;
 
 /// One connection in one protocol.
 pub trait Client: Sized {
+    type Request;
+
     async fn connect(server: &Server) -> Result<Self>;
 
     /// Sends the request, reads the answer and checks it.
-    async fn ask(&mut self, request: Request) -> Result<()>;
+    async fn ask(&mut self, request: Self::Request) -> Result<()>;
 }
 
 pub struct Load<C> {
@@ -50,7 +52,7 @@ impl<C: Client> Load<C> {
     pub fn send_all(
         &mut self,
         numbers: Range<usize>,
-        request: impl Fn(usize) -> Request,
+        request: impl Fn(usize) -> C::Request,
     ) -> Result<()> {
         self.send_for(Duration::MAX, numbers, request).map(drop)
     }
@@ -60,7 +62,7 @@ impl<C: Client> Load<C> {
         &mut self,
         time: Duration,
         numbers: Range<usize>,
-        request: impl Fn(usize) -> Request,
+        request: impl Fn(usize) -> C::Request,
     ) -> Result<Timed> {
         let (numbers, start) = (RefCell::new(numbers), Instant::now());
         let next = || numbers.borrow_mut().next();

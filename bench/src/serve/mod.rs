@@ -7,11 +7,11 @@
 //! computed and cached tasks.
 
 mod bolt;
-mod http;
-mod load;
+pub mod http;
+pub mod load;
 mod report;
 mod request;
-mod server;
+pub mod server;
 
 use std::{ops::Range, time::Duration};
 
@@ -20,7 +20,7 @@ use bolt::Bolt;
 use http::{Empty, Http};
 use load::{Client, Load};
 pub use report::report;
-use request::Kind;
+use request::{Kind, Request};
 pub use server::serve_empty_handler;
 use server::{Server, Storage};
 
@@ -110,7 +110,12 @@ fn knowing(known: usize, storage: Storage, job: &Job) -> Result<Server> {
     Ok(server)
 }
 
-fn window<C: Client>(job: &Job, server: &Server, kind: Kind, connections: usize) -> Result<Sample> {
+fn window<C: Client<Request = Request>>(
+    job: &Job,
+    server: &Server,
+    kind: Kind,
+    connections: usize,
+) -> Result<Sample> {
     let request =
         |number| kind.request(if kind == Kind::Cold { number } else { number % job.size });
     let numbers = |part: usize| -> Range<usize> {

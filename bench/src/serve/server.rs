@@ -1,4 +1,4 @@
-//! The two server processes. Each takes free loopback ports, and prints their addresses.
+//! The server processes. Each takes free loopback ports.
 
 use std::{
     fs::{self, File},
@@ -28,6 +28,8 @@ pub enum Storage {
 pub struct Server {
     child: Child,
     log: PathBuf,
+    /// Where it was told to listen, if it does not print its address.
+    address: Option<SocketAddr>,
 }
 
 impl Server {
@@ -45,12 +47,31 @@ impl Server {
         Self::start(Command::new(std::env::current_exe()?).arg("empty-handler"), &["http"], job)
     }
 
+    /// The `redis-server` on the PATH, which syncs each write before it answers.
+    pub fn redis(job: &Job) -> Result<Self> {
+        let address = std::net::TcpListener::bind(ANY_PORT)?.local_addr()?;
+        let mut command = Command::new("redis-server");
+        command.args(["--bind", "127.0.0.1", "--port", &address.port().to_string()]);
+        command.args(["--save", "", "--appendonly", "yes", "--appendfsync", "always"]);
+        let is_ready = |it: &Self| {
+            fs::read_to_string(&it.log).is_ok_and(|log| log.contains("Ready to accept connections"))
+        };
+        let mut server = Self::launch(command.arg("--dir").arg(job.scratch), is_ready, job)
+            .context("cannot run the redis-server on the PATH")?;
+        server.address = Some(address);
+        Ok(server)
+    }
+
     fn start(command: &mut Command, schemes: &[&str], job: &Job) -> Result<Self> {
+        Self::launch(command, |it| schemes.iter().all(|scheme| it.address(scheme).is_ok()), job)
+    }
+
+    fn launch(command: &mut Command, is_ready: impl Fn(&Self) -> bool, job: &Job) -> Result<Self> {
         let log = job.scratch.join("log");
         let file = File::create(&log)?;
         let child = command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file).spawn()?;
-        let mut server = Self { child, log };
-        while schemes.iter().any(|scheme| server.address(scheme).is_err()) {
+        let mut server = Self { child, log, address: None };
+        while !is_ready(&server) {
             ensure!(Instant::now() < job.deadline, "the server did not start in time");
             if let Some(status) = server.child.wait_timeout(Duration::from_millis(5))? {
                 let log = fs::read_to_string(&server.log)?;
@@ -61,6 +82,9 @@ impl Server {
     }
 
     pub fn address(&self, scheme: &str) -> Result<SocketAddr> {
+        if let Some(address) = self.address {
+            return Ok(address);
+        }
         let log = fs::read_to_string(&self.log)?;
         let (_, rest) = log.split_once(&format!("{scheme}://")).context("no address yet")?;
         let (address, _) = rest.split_once(['/', ' ', ',', '\n']).context("half an address")?;
