@@ -34,7 +34,7 @@ pub(super) fn is_key_constraint(index: &IndexDefinition) -> bool {
 }
 
 /// Declares that the keys of `label` are unique, unless that has been done.
-pub(super) fn make_unique(facts: &mut dyn GraphWrite, label: Symbol) -> Result<(), GraphError> {
+pub(crate) fn make_unique(facts: &mut dyn GraphWrite, label: Symbol) -> Result<(), GraphError> {
     let mut indexes = facts.indexes();
     if indexes.iter().any(|index| index.label == label && is_key_constraint(index)) {
         return Ok(());

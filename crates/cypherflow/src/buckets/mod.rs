@@ -30,6 +30,7 @@ use std::sync::LazyLock;
 use arcstr::ArcStr;
 use cypherflow_graph::Symbol;
 pub use document::Document;
+pub(crate) use keys::make_unique;
 pub(crate) use linking::{relink, unlink};
 pub use listing::{BucketSummary, BucketTotals, KeyPage};
 pub use read::Entry;

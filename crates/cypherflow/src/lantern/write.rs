@@ -13,6 +13,7 @@ pub(super) fn put(
     edges: &[Edge],
     now: i64,
 ) -> Result<(), GraphError> {
+    crate::buckets::make_unique(graph, NAMES.vertex)?;
     let is_alive = |expiration: Option<Timestamp>| expiration.is_none_or(|it| now < it.deadline());
     for vertex in vertices {
         let old = existing(graph, &vertex.key);

@@ -257,3 +257,24 @@ async fn a_key_expires_with_its_references_and_can_be_created_again() {
     assert_eq!(links(), "1");
     assert_eq!(stock.list("", None, 9).await.unwrap().keys, ["a", "b"]);
 }
+
+#[tokio::test]
+async fn the_bucket_vertex_holds_the_values_of_vertices() {
+    use cypherflow::lantern::{Scalar, Vertex};
+
+    let engine = engine([]);
+    let (lantern, bucket) = (engine.lantern(), engine.bucket("Vertex"));
+    for (value, document, read_back) in [
+        (Scalar::Int64(42), Document::json("42"), Scalar::Int32(42)),
+        (Scalar::Nil(false), Document::json("null"), Scalar::Nil(true)),
+        (Scalar::String("a".into()), Document::text("a"), Scalar::String("a".into())),
+        (Scalar::Bytes(vec![0]), Document::json(r#"{"base64":"AA=="}"#), Scalar::Bytes(vec![0])),
+    ] {
+        let vertex = Vertex { key: "put".into(), value: Some(value), expiration: None };
+        lantern.put_vertices([vertex]).await.unwrap();
+        assert!(engine.query("CREATE (:Vertex {key: 'put'})").await.is_err());
+        assert_eq!(bucket.get("put").await.unwrap().unwrap().document, document);
+        bucket.put("copy", document).await.unwrap();
+        assert_eq!(lantern.vertex("copy").await.unwrap().unwrap().value, Some(read_back));
+    }
+}
