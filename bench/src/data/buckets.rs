@@ -11,6 +11,7 @@ use tokio::{
     net::TcpStream,
 };
 
+use super::grpc::Grpc;
 use crate::{
     serve::{
         http::Http,
@@ -28,15 +29,15 @@ const WINDOW: Duration = Duration::from_secs(1);
 const STRIDE: usize = 7919;
 
 #[derive(Clone, Copy)]
-struct Access {
-    key: usize,
+pub struct Access {
+    pub key: usize,
     /// What is written, or is to be read.
     revision: usize,
-    is_put: bool,
+    pub is_put: bool,
 }
 
 impl Access {
-    fn document(self) -> String {
+    pub fn document(self) -> String {
         let Self { key, revision, .. } = self;
         format!(r#"{{"type":"keyboard","model":"Logitech {key}","quantity":{revision}}}"#)
     }
@@ -47,6 +48,8 @@ pub fn workloads() -> [Workload; 2] {
         let size = Size::Scaled(20_000);
         let ours =
             move |job: &Job| measure::<Rest>(job, &Server::calculator(Storage::Disk, job)?, is_put);
+        let grpc =
+            move |job: &Job| measure::<Grpc>(job, &Server::calculator(Storage::Disk, job)?, is_put);
         Workload {
             name,
             figures: vec![
@@ -55,6 +58,7 @@ pub fn workloads() -> [Workload; 2] {
             ],
             entries: vec![
                 Entry::new(OURS, size, ours).needing(Need::Calculator),
+                Entry::new("cypherflow-grpc", size, grpc).needing(Need::Calculator),
                 Entry::new(REDIS, size, move |job| {
                     measure::<Resp>(job, &Server::redis(job)?, is_put)
                 }),

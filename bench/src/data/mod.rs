@@ -2,6 +2,8 @@
 
 mod buckets;
 mod expiry;
+mod grpc;
+mod lantern;
 
 use crate::workload::Workload;
 
@@ -9,5 +11,6 @@ pub fn workloads() -> Vec<Workload> {
     let mut all = Vec::new();
     all.extend(buckets::workloads());
     all.extend(expiry::workloads());
+    all.extend(lantern::workloads());
     all
 }
