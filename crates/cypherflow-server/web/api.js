@@ -34,24 +34,58 @@
 /** The server is away or busy, so the same request may succeed later. */
 export class Unavailable extends Error {}
 
+/** The server will not do what was asked. */
+export class Refused extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
 /**
- * Calls a route: a POST if there is a body. It rejects with the server's message.
- * @param {string} path
- * @param {{search?: Record<string, string | number | null | undefined>, body?: object, signal?: AbortSignal}} [options]
- * @returns {Promise<any>}
+ * Like `fetch`, but it rejects with the server's message unless the answer is a success.
+ * @param {string} address
+ * @param {RequestInit} [options]
  */
-export async function request(path, { search = {}, body, signal } = {}) {
-  const url = new URL(path, location.origin);
-  url.search = searchOf({ ...search, typed: "true" });
+export async function send(address, options = {}) {
+  const response = await fetch(new URL(address, location.origin), options).catch((cause) => {
+    if (options.signal?.aborted) throw cause;
+    throw new Unavailable("The server cannot be reached.", { cause });
+  });
+  if (response.ok) return response;
+  const { status } = response;
+  const problem = await response.json().catch(() => ({}));
+  const message = problem.error ?? problem.message ?? `The server answered ${status}.`;
+  throw [429, 502, 503, 504].includes(status)
+    ? new Unavailable(message)
+    : new Refused(message, status);
+}
+
+/** @typedef {{search?: Record<string, string | number | null | undefined>, body?: object, signal?: AbortSignal}} Call */
+
+/**
+ * Calls a route: a POST if there is a body.
+ * @param {string} path
+ * @param {Call} [options]
+ */
+export function call(path, { search = {}, body, signal } = {}) {
   const headers = { "content-type": "application/json" };
   const post = body && { method: "POST", headers, body: JSON.stringify(body) };
-  const response = await fetch(url, { signal, ...post }).catch((cause) => {
-    throw signal?.aborted ? cause : new Unavailable("The server cannot be reached.", { cause });
-  });
-  if (response.ok) return response.json();
-  const problem = await response.json().catch(() => ({}));
-  const Kind = [429, 502, 503, 504].includes(response.status) ? Unavailable : Error;
-  throw new Kind(problem.error ?? `The server answered ${response.status}.`);
+  return send(`${path}?${searchOf({ ...search, typed: "true" })}`, { signal, ...post });
+}
+
+/**
+ * Calls a route, and reads its JSON. It rejects with the server's message.
+ * @param {string} path
+ * @param {Call} [options]
+ * @returns {Promise<any>}
+ */
+export async function request(path, options) {
+  return (await call(path, options)).json();
 }
 
 /**

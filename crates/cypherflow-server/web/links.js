@@ -18,6 +18,16 @@ export function link(path, fields = {}) {
 }
 
 /**
+ * Goes to an address, and shows it afresh even if it is the present one.
+ * @param {string} address
+ */
+export function go(address) {
+  const isHere = new URL(address, location.href).href === location.href;
+  if (!isHere) history.pushState(null, "", address);
+  dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
+/**
  * The address of a result's provenance. Results are told apart by content, so a node of either graph
  * will do.
  * @param {NodeRecord} node

@@ -144,7 +144,10 @@ function inside(names, { properties }) {
   return `${names.map((name) => `:${quoted(name)}`).join("")} ${map}`.trim();
 }
 
-/** @param {string} name */
-function quoted(name) {
+/**
+ * A label or key as Cypher must have it.
+ * @param {string} name
+ */
+export function quoted(name) {
   return /^[\p{L}_][\p{L}\p{N}_]*$/u.test(name) ? name : `\`${name.replaceAll("`", "``")}\``;
 }

@@ -9,6 +9,9 @@ macro_rules! embed {
 /// Each file of `web/`, by its path there.
 pub(super) const ASSETS: &[(&str, &str)] = embed![
     "api.js",
+    "buckets/entry.js",
+    "buckets/references.js",
+    "buckets/store.js",
     "dom.js",
     "header.js",
     "icon.svg",
@@ -43,14 +46,17 @@ pub(super) const ASSETS: &[(&str, &str)] = embed![
     "style.css",
     "text.js",
     "values.js",
+    "views/buckets.js",
     "views/history.js",
     "views/index.js",
+    "views/neighbourhood.js",
     "views/provenance.js",
     "views/query.js",
     "views/run.js",
     "views/tasks.js",
     "views/views.css",
     "waiting.js",
+    "watch.js",
 ];
 
 #[cfg(test)]

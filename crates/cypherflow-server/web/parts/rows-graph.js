@@ -26,30 +26,49 @@ export async function rowsGraph(rows, isResult, signal) {
       "There are no nodes in these rows. Return nodes or paths to see a graph.",
     );
   }
-  /** @type {Map<string, Shape>} */
-  const shapes = new Map();
-  for (const record of [...nodes.values()].slice(0, MOST_NODES)) {
-    const details = () => ({
+  /** @param {GraphNode} record */
+  const shapeOf = (record) => ({
+    element: h("button", { class: "node" }, recordCard(record)),
+    size: RECORD_SIZE,
+    details: () => ({
       title: labelsOf(record) || "Node",
       body: nodeDetails({ record, isResult: isResult(record) }),
-    });
-    shapes.set(record.id, {
-      element: h("button", { class: "node" }, recordCard(record)),
-      size: RECORD_SIZE,
-      details,
-    });
-  }
-  const edges = [...relationships.values()]
-    .flatMap(({ start, end, type }) => {
-      const [from, to] = [shapes.get(start), shapes.get(end)];
-      return from && to ? [{ from, to, label: type }] : [];
+    }),
+  });
+  return elementsGraph("The rows as a graph", [...nodes.values()], [...relationships.values()], {
+    shapeOf,
+    signal,
+  });
+}
+
+/**
+ * Draws as many of the first nodes and relationships as can be read, and says if that is not all.
+ * @param {string} label
+ * @param {GraphNode[]} nodes
+ * @param {Relationship[]} relationships
+ * @param {object} options
+ * @param {(node: GraphNode) => Shape} options.shapeOf
+ * @param {(relationship: Relationship) => string} [options.labelOf]
+ * @param {AbortSignal} options.signal
+ */
+export async function elementsGraph(
+  label,
+  nodes,
+  relationships,
+  { shapeOf, labelOf = ({ type }) => type, signal },
+) {
+  const shapes = new Map(nodes.slice(0, MOST_NODES).map((node) => [node.id, shapeOf(node)]));
+  const edges = relationships
+    .flatMap((relationship) => {
+      const [from, to] = [shapes.get(relationship.start), shapes.get(relationship.end)];
+      return from && to ? [{ from, to, label: labelOf(relationship) }] : [];
     })
     .slice(0, MOST_RELATIONSHIPS);
-  const graph = createGraph("The rows as a graph");
+  const graph = createGraph(label);
   await graph.draw([...shapes.values()], edges, { signal });
 
-  const isWhole = shapes.size === nodes.size && edges.length === relationships.size;
-  const note = `Showing ${shapes.size} of ${count(nodes.size, "node")} and ${edges.length} of ${count(relationships.size, "relationship")}.`;
+  const isWhole = shapes.size === nodes.length && edges.length === relationships.length;
+  const note = `Showing ${shapes.size} of ${count(nodes.length, "node")} and ${edges.length} of ${count(relationships.length, "relationship")}.`;
   return h("div", {}, !isWhole && h("p", { class: "muted padded partial" }, note), graph.element);
 }
 

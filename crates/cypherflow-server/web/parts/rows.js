@@ -4,14 +4,13 @@ import { fill, h } from "../dom.js";
 import { provenanceOf } from "../links.js";
 import { clip, count, number } from "../text.js";
 import { format, formatNode, formatPart, pathParts } from "../values.js";
-import { createPager, table } from "./table.js";
+import { createPagedTable } from "./table.js";
 
 /** @import { Rows } from "../api.js" */
 /** @import { GraphNode, NodeRecord, Value } from "../values.js" */
 
 /** @typedef {(node: GraphNode) => boolean} NodeTest */
 
-const PAGE = 25;
 /** How many characters of a value are shown before it is unfolded. */
 const FOLD = 400;
 /** A longer list or path is text, without links. */
@@ -23,18 +22,9 @@ const LINKED_ITEMS = 40;
  */
 export function rowsTable({ columns, rows }, isResult) {
   if (rows.length === 0) return h("p", { class: "empty" }, "No rows.");
-  const body = h("div");
-  /** @param {number} offset */
-  const turn = (offset) => {
-    const cells = rows
-      .slice(offset, offset + PAGE)
-      .map((row) => row.map((value) => cell(value, isResult)));
-    fill(body, table(count(rows.length, "row"), columns, cells));
-    pager.show(offset, rows.length);
-  };
-  const pager = createPager(PAGE, turn);
-  turn(0);
-  return h("div", { class: "rows" }, body, pager.element);
+  return createPagedTable(count(rows.length, "row"), columns, rows, (row) =>
+    row.map((value) => cell(value, isResult)),
+  );
 }
 
 /**

@@ -1,9 +1,11 @@
 // Tables, and paging through them.
 
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { number } from "../text.js";
 
 /** @import { Child } from "../dom.js" */
+
+const PAGE = 25;
 
 /**
  * @param {string} label
@@ -25,6 +27,37 @@ export function table(label, columns, rows) {
   );
   const whole = h("table", { "aria-label": label }, h("thead", {}, head), h("tbody", {}, body));
   return h("div", { class: "scroll" }, whole);
+}
+
+/**
+ * A table, or a sentence if it has no rows.
+ * @param {string} label
+ * @param {string[]} columns
+ * @param {(Child | Child[])[][]} rows
+ * @param {string} otherwise
+ */
+export function tableOr(label, columns, rows, otherwise) {
+  return rows.length > 0 ? table(label, columns, rows) : h("p", { class: "empty" }, otherwise);
+}
+
+/**
+ * A table with a row for each item, a page at a time.
+ * @template T
+ * @param {string} label
+ * @param {string[]} columns
+ * @param {T[]} items
+ * @param {(item: T) => Child[]} cellsOf
+ */
+export function createPagedTable(label, columns, items, cellsOf) {
+  const body = h("div");
+  /** @param {number} offset */
+  const turn = (offset) => {
+    fill(body, table(label, columns, items.slice(offset, offset + PAGE).map(cellsOf)));
+    pager.show(offset, items.length);
+  };
+  const pager = createPager(PAGE, turn);
+  turn(0);
+  return h("div", { class: "rows" }, body, pager.element);
 }
 
 /**

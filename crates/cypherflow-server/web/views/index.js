@@ -15,5 +15,7 @@ export const VIEWS = [
   { name: "history", title: "History", load: () => import("./history.js") },
   { name: "query", title: "Query", load: () => import("./query.js") },
   { name: "provenance", title: "Provenance", load: () => import("./provenance.js") },
+  { name: "buckets", title: "Buckets", load: () => import("./buckets.js") },
+  { name: "neighbourhood", title: "Neighbourhood", load: () => import("./neighbourhood.js") },
   { name: "tasks", title: "Tasks", load: () => import("./tasks.js") },
 ];

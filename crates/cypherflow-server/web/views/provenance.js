@@ -46,6 +46,7 @@ export async function show(main, { id, search, signal }) {
 
   const graph = createGraph("The result's derivations");
   const title = h("h2", { class: "value grow" });
+  const around = h("a", { class: "button" }, "Neighbourhood");
   const total = h("h2");
   const list = h("div", { class: "derivations" });
   const pager = createPager(PAGE, (offset) => turn(offset).catch(reportIn(list)));
@@ -63,6 +64,7 @@ export async function show(main, { id, search, signal }) {
     await graph.draw(shapes, edges, { signal });
     id = root.id;
     history.replaceState(null, "", link(`provenance/${id}`, { offset: offset || null }));
+    around.href = link("neighbourhood", { node: id });
     title.textContent = clip(formatNode(root), 300);
     total.textContent = count(root.derivations, "derivation");
     const own = walk.derivations.filter(({ output }) => output === root.id);
@@ -89,7 +91,7 @@ export async function show(main, { id, search, signal }) {
 
   await turn(Number(search.get("offset")));
   main.append(
-    h("section", { class: "card" }, h("header", {}, title), graph.element),
+    h("section", { class: "card" }, h("header", {}, title, around), graph.element),
     h("section", { class: "card" }, h("header", {}, total), list, pager.element),
   );
 }
