@@ -3,8 +3,8 @@
 use std::{env, ffi::OsString, fmt, io, pin::Pin, process::ExitCode};
 
 use clap::{ArgMatches, Command};
-use cypherflow::EngineBuilder;
-use cypherflow_server::Page;
+use cypherflow::{Engine, EngineBuilder};
+use cypherflow_server::{Page, axum::Router};
 use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::{
@@ -17,7 +17,9 @@ use crate::{
     session::Session,
 };
 
-type Handler = Box<dyn Fn(Invocation) -> Pin<Box<dyn Future<Output = Result<(), BoxError>>>>>;
+/// What the service's own code does.
+pub(crate) type Work = Pin<Box<dyn Future<Output = Result<(), BoxError>>>>;
+type Handler = Box<dyn Fn(Invocation) -> Work>;
 
 /// A program with all the commands, over an engine with its tasks and parsers.
 #[must_use]
@@ -58,6 +60,23 @@ impl Service {
     /// Adds an expression to those that the web page offers to try.
     pub fn example(mut self, expression: impl Into<String>) -> Self {
         self.web.examples.push(expression.into());
+        self
+    }
+
+    /// Adds HTTP routes of the service's own to those of `serve`, as
+    /// [`Server::routes`](cypherflow_server::Server::routes) does.
+    pub fn routes(mut self, routes: impl FnOnce(Engine) -> Router + 'static) -> Self {
+        self.web.routes.push(Box::new(routes));
+        self
+    }
+
+    /// Has `serve` do this before it listens, as to store the service's first facts. An error ends
+    /// the program as that of a [command](Self::command) does.
+    pub fn before_serving<F>(mut self, prepare: impl FnOnce(Engine) -> F + 'static) -> Self
+    where
+        F: Future<Output = Result<(), Box<dyn std::error::Error + Send + Sync>>> + 'static,
+    {
+        self.web.preparations.push(Box::new(move |engine| Box::pin(prepare(engine))));
         self
     }
 

@@ -9,7 +9,9 @@ use std::{
     path::PathBuf,
 };
 
+use axum::Router;
 use clap::ArgMatches;
+use cypherflow::Engine;
 use cypherflow_server::{Listening, Page, ServeError, Server};
 pub(crate) use entrance::Entrance;
 pub(crate) use flags::describe;
@@ -19,17 +21,20 @@ use crate::{
     interrupt::Interrupts,
     output::tell,
     remote::{self, Greeting, Holder, Landmark},
+    service::Work,
     session::Session,
     signals::Signals,
 };
 
 pub(crate) const NAME: &str = "serve";
 
-/// What a service adds to the web page.
+/// What a service adds to the server and its web page.
 #[derive(Default)]
 pub(crate) struct Web {
     pub pages: Vec<Page>,
     pub examples: Vec<String>,
+    pub routes: Vec<Box<dyn FnOnce(Engine) -> Router>>,
+    pub preparations: Vec<Box<dyn FnOnce(Engine) -> Work>>,
 }
 
 pub(crate) fn execute(
@@ -39,6 +44,9 @@ pub(crate) fn execute(
     web: Web,
 ) -> Result<(), Error> {
     let engine = session.engine(NAME)?;
+    for prepare in web.preparations {
+        session.runtime.block_on(prepare(engine.clone())).map_err(Error::of_service)?;
+    }
     let (limits, max_import) = flags::read_limits(matches);
     let instance = uuid::Uuid::new_v4().to_string();
     let files = matches.get_one::<PathBuf>("files").and_then(|folder| Landmark::of(folder));
@@ -53,6 +61,7 @@ pub(crate) fn execute(
     let server = Server::new(&session.common.name, engine.clone()).limits(limits);
     let closing = Interrupts::default();
     let server = server.routes(remote::routes(engine.clone(), greeting, closing.clone()));
+    let server = web.routes.into_iter().map(|it| it(engine.clone())).fold(server, Server::routes);
     let server = web.pages.into_iter().fold(server, Server::page);
     let server = web.examples.into_iter().fold(server, Server::example);
     let server = entrance.apply(server);
