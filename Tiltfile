@@ -5,4 +5,5 @@ serve([
     'calculator',
     'tictactoe',
     'audit',
+    'shop',
 ])

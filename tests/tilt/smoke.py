@@ -5,10 +5,12 @@ import json
 import socket
 import sys
 
+ORDERED = [{"stock": "32323", "quantity": 2}, {"stock": "39494", "quantity": 5}]
 SUBMISSIONS = {
     # Its rows and counts follow the lockfile, so any will do.
     "audit": ("bench", None, None),
     "calculator": ("(2 + 3) * 4", [[20]], 5),
+    "shop": ("3455", [["3455", "ibm", ORDERED, 320.0, True, []]], 2),
     "tictactoe": (
         '{"board": [1,1,0, 2,2,0, 0,0,0], "move": "X2"}',
         [[[1, 1, 1, 2, 2, 0, 0, 0, 0], "WIN_X"]],
