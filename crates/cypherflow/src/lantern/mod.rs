@@ -45,7 +45,7 @@ const SMALL_PUT: usize = 64;
 #[derive(Clone, Debug)]
 pub struct Lantern(Engine);
 
-/// How much is stored. What has expired counts until it has been reclaimed.
+/// How much is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Census {
     /// The facts labelled `Vertex`.
@@ -127,14 +127,14 @@ impl Lantern {
         .await
     }
 
-    /// Counts what is stored, in constant time.
+    /// Counts what has not expired, with no search.
     pub fn census(&self) -> Census {
         let facts = self.0.shared().facts.snapshot();
         Census {
-            vertices: facts.estimate_nodes(Some(NAMES.vertex)),
-            edges: facts.estimate_rels(Some(NAMES.link)),
-            facts: facts.estimate_nodes(None),
-            relationships: facts.estimate_rels(None),
+            vertices: facts.count_nodes(Some(NAMES.vertex)),
+            edges: facts.count_rels(Some(NAMES.link)),
+            facts: facts.count_nodes(None),
+            relationships: facts.count_rels(None),
         }
     }
 }
