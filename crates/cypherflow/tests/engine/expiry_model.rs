@@ -12,12 +12,15 @@ use crate::support::Dial;
 
 const KEYS: i64 = 40;
 
+/// A weight, and when it expires.
+type Contribution = (f32, Option<i64>);
+
 #[derive(Default)]
 struct Twin {
     /// When each key expires.
     nodes: BTreeMap<i64, Option<i64>>,
     /// The contributions to each pair. They are eighths, so they add up exactly.
-    links: BTreeMap<(i64, i64), Vec<(f32, Option<i64>)>>,
+    links: BTreeMap<(i64, i64), Vec<Contribution>>,
 }
 
 impl Twin {
