@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use cypherflow::{Collection, Engine, Spec, Submission};
 
 use crate::{
+    memory,
     runtime::RUNTIME,
     workload::{Entry, Figure, Job, OURS, Sample, Size, Unit, Workload, sample},
 };
@@ -16,6 +17,8 @@ pub fn workloads() -> [Workload; 1] {
         figures: vec![
             Figure::new("collect", "collecting down to half the size", Unit::Seconds),
             Figure::new("pause", "the slowest submission meanwhile", Unit::Seconds),
+            Figure::new("before", "resident memory before any collection", Unit::Bytes),
+            Figure::new("after", "the same afterwards", Unit::Bytes),
         ],
         entries: vec![Entry::new(OURS, Size::Scaled(1_000_000), measure)],
     }]
@@ -26,8 +29,7 @@ fn measure(job: &Job) -> Result<Sample> {
     let double = spec
         .input("half", "(h:Half)-[r:DOUBLED]->(d)")
         .compute(|inputs| Ok([("value", 2 * inputs.get::<i64>("h", "value")?)]));
-    let folder = tempfile::tempdir()?;
-    let engine = Engine::builder().task(double).data_folder(folder.path()).build()?;
+    let engine = Engine::builder().task(double).data_folder(job.scratch).build()?;
     let doubles = |count: usize| {
         let text = "UNWIND range(1, $count) AS n CREATE (:Half {value: n})-[:DOUBLED]->(:Double)";
         Submission::cypher(text).param("count", count as i64)
@@ -36,6 +38,7 @@ fn measure(job: &Job) -> Result<Sample> {
     RUNTIME.block_on(async {
         engine.run(doubles(job.size)).await?.success()?;
         engine.run(doubles(1)).await?;
+        let before = memory::resident()?;
         let size = engine.collect(Collection::new().keep_history(0)).await?.after.bytes;
 
         let (start, collector) = (Instant::now(), engine.clone());
@@ -49,6 +52,11 @@ fn measure(job: &Job) -> Result<Sample> {
         }
         let (collected, seconds) = (collecting.await??, start.elapsed().as_secs_f64());
         ensure!(collected.unused >= job.size as u64 / 2, "too little went: {collected:?}");
-        Ok(sample([("collect", seconds), ("pause", pause)]))
+        Ok(sample([
+            ("collect", seconds),
+            ("pause", pause),
+            ("before", before),
+            ("after", memory::resident()?),
+        ]))
     })
 }

@@ -121,7 +121,10 @@ impl Linked {
                 self.origins.push(index);
                 for node in [rel.from, rel.to] {
                     let mark = self.marks.slot(node as usize);
-                    mark.is_given |= mark.producer.is_none() && node >= results.swept_nodes;
+                    // As in 5 + 0, a derivation may be the first to produce what it was given.
+                    let is_own = rel.from == rel.to && mark.producer == NonZeroU32::new(index + 1);
+                    mark.is_given |=
+                        (mark.producer.is_none() || is_own) && node >= results.swept_nodes;
                     mark.read += current;
                     mark.mentions += 1;
                 }

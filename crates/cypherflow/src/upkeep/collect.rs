@@ -116,6 +116,29 @@ impl Engine {
 
 pub(super) fn collect(shared: &Shared, options: &Collection) -> Result<Collected, Error> {
     let _turn = shared.upkeep.turn()?;
+    let report = collect_in_turn(shared, options)?;
+    if !options.is_preview && report.after != report.before {
+        release_memory();
+    }
+    Ok(report)
+}
+
+/// Has the allocator give freed pages back to the system. glibc's keeps much unless it is asked:
+/// the benchmark's `gc` workload ends with less than half the resident memory that it otherwise would.
+fn release_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        // SAFETY: this is the signature in glibc's <malloc.h>. The function is thread-safe, takes no
+        // pointer, and touches only memory that is free.
+        #[allow(unsafe_code)]
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}
+
+fn collect_in_turn(shared: &Shared, options: &Collection) -> Result<Collected, Error> {
     let _span = tracing::info_span!("collect").entered();
     // In this order, whatever moves from one to the next meanwhile is seen at least once.
     let (files, watch) = (shared.sweep_files(), shared.ledger.watch());

@@ -359,7 +359,7 @@ async fn each_way_of_making_five_is_a_derivation_of_its_own_and_the_walk_ends() 
     };
     let five = lineage(&engine, " {value: 5}", Bounds::default());
     assert_eq!(inputs(&five), [[5, 0], [1, 4], [2, 3]]);
-    assert!(five.is_whole() && five.results[1..].iter().all(|it| it.is_given));
+    assert!(five.is_whole() && five.results.iter().all(|it| it.is_given));
     let one = engine.lineage_of_derivation(five.steps[1].derivation.key, Bounds::default());
     assert_eq!(inputs(&one.unwrap()), [[1, 4]]);
 }
