@@ -72,7 +72,12 @@ async fn retention_is_bounded_and_spares_provenance_and_running_submissions() {
     );
     assert_eq!(query(&engine, "MATCH ()-[r]->(:Number {value: 3}) RETURN count(r)"), "2");
     drop((running, engine));
-    assert_eq!(history(&open(1000), statuses), "'Cancelled', 1; 'Succeeded', 5");
+    // The one that made way for the last leaves the disk with the next commit, if there is one.
+    let kept = history(&open(1000), statuses);
+    assert!(
+        matches!(kept.strip_prefix("'Cancelled', 1; 'Succeeded', "), Some("4" | "5")),
+        "{kept}"
+    );
 }
 
 #[tokio::test]
