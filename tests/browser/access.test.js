@@ -135,6 +135,6 @@ test("the page's own routes are documented, and refuse bad input", async (t) => 
     server.post("/v1/layout", { nodes: Array(201).fill(node), edges: [] }),
     /the limits are 200/,
   );
-  await assert.rejects(server.post("/v1/provenance", {}), /either `node` or `record`/);
+  await assert.rejects(server.post("/v1/provenance", {}), /one of `node`, `record`/);
   await assert.rejects(server.post("/v1/provenance", { node: "12345" }), /no such node/);
 });
