@@ -22,6 +22,9 @@ pub enum Error {
     /// An expression, in Cypher or for another parser, cannot be read. The text says where.
     #[error("{0}")]
     Syntax(String),
+    /// A parser [broke down](crate::ParseError::breakdown), so its expression may well be right.
+    #[error("{0}")]
+    Parser(String),
     /// Cypher could not be planned or run.
     #[error(transparent)]
     Cypher(#[from] cypherflow_query::Error),
@@ -34,7 +37,7 @@ pub enum Error {
     /// The data folder cannot be opened or written.
     #[error(transparent)]
     Store(#[from] StoreError),
-    /// Stored files cannot be listed or removed, or a backup cannot be written.
+    /// Stored files cannot be listed, synced or removed, or a backup cannot be written.
     #[error("{0}")]
     Io(std::sync::Arc<std::io::Error>),
     /// A value was asked of a submission that did not succeed.

@@ -34,8 +34,7 @@ impl Shared {
             Source::Text { parser, text }
                 if let Some(parser) = self.parser(parser.as_deref())? =>
             {
-                let mut parsed =
-                    parser.parse(&text).map_err(|error| Error::Syntax(error.render(&text)))?;
+                let mut parsed = parser.parse(&text).map_err(|error| error.into_error(&text))?;
                 // The parser's own parameters win, so that a caller cannot change what it read.
                 for (name, value) in params.iter() {
                     if parsed.params.get(name).is_none() {

@@ -3,6 +3,7 @@ use std::ops::Range;
 use cypherflow_cypher::{Span, render_span};
 
 use super::Submission;
+use crate::Error;
 
 /// Turns a service's own notation into a submission.
 ///
@@ -45,12 +46,18 @@ pub trait ExpressionParser: Send + Sync + 'static {
 pub struct ParseError {
     message: String,
     bytes: Option<Range<usize>>,
+    is_breakdown: bool,
 }
 
 impl ParseError {
     /// An error with no particular place.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), bytes: None }
+        Self { message: message.into(), bytes: None, is_breakdown: false }
+    }
+
+    /// A fault of the parser and not of the expression, such as a process that died.
+    pub fn breakdown(message: impl Into<String>) -> Self {
+        Self { is_breakdown: true, ..Self::new(message) }
     }
 
     /// Points at these bytes of the expression. Users then see the line, the column and an excerpt.
@@ -59,8 +66,11 @@ impl ParseError {
         Self { bytes: Some(bytes), ..self }
     }
 
-    pub(crate) fn render(&self, expression: &str) -> String {
+    pub(crate) fn into_error(self, expression: &str) -> Error {
+        if self.is_breakdown {
+            return Error::Parser(self.message);
+        }
         let span = self.bytes.as_ref().map(|at| Span::new(at.start, at.end.max(at.start + 1)));
-        render_span(&self.message, expression, span.unwrap_or_default())
+        Error::Syntax(render_span(&self.message, expression, span.unwrap_or_default()))
     }
 }

@@ -42,8 +42,9 @@ impl ExpressionParser for CommandParser {
     }
 
     fn parse(&self, expression: &str) -> Parsed {
-        let failure =
-            |problem| ParseError::new(format!("the parser `{}` failed: {problem}", self.name));
+        let failure = |problem| {
+            ParseError::breakdown(format!("the parser `{}` failed: {problem}", self.name))
+        };
         self.ask(expression).map_err(failure)?
     }
 

@@ -150,9 +150,9 @@ fn a_parser_can_be_a_command() {
     sandbox
         .call(&["run", "é xy"])
         .assert_refused(2, "not a number (line 1, column 3)\n  é xy\n    ^^");
-    sandbox.call(&["run", "crash"]).assert_refused(2, "standard error:\noops");
+    sandbox.call(&["run", "crash"]).assert_refused(1, "standard error:\noops");
     declare(&sandbox, &format!("{parser}\ntimeout = '50ms'"));
     sandbox
         .call(&["run", "hang"])
-        .assert_refused(2, "the parser `number` failed: no answer within 50ms");
+        .assert_refused(1, "the parser `number` failed: no answer within 50ms");
 }
