@@ -23,8 +23,8 @@ pub struct Explanations<'a> {
 #[derive(Serialize, ToSchema)]
 struct Explanation<'a> {
     task: Task<'a>,
-    /// It ran: First, Changed, Volatile, Expired, Forgotten, Retried or Verified. It did not: Cached,
-    /// Reevaluated, NotEligible, Outranked, FailedUpstream, Cancelled or Waiting.
+    /// It ran: First, Changed, Volatile, Expired, Forgotten, Damaged, Retried or Verified. It did not:
+    /// Cached, Reevaluated, NotEligible, Outranked, FailedUpstream, Cancelled or Waiting.
     cause: &'static str,
     /// The cause in words.
     summary: String,

@@ -39,8 +39,10 @@ pub enum Cause {
     Volatile,
     /// Its result had outlived the task's time to live.
     Expired,
-    /// Its result had been revoked.
+    /// Its result had been forgotten.
     Forgotten,
+    /// A stored file in its result was missing or altered. The task's log names it.
+    Damaged,
     /// Its last attempt on the same inputs aborted.
     Retried {
         /// The submission that made that attempt.
@@ -75,6 +77,7 @@ impl Cause {
             Self::Volatile => "Volatile",
             Self::Expired => "Expired",
             Self::Forgotten => "Forgotten",
+            Self::Damaged => "Damaged",
             Self::Retried { .. } => "Retried",
             Self::Verified => "Verified",
             Self::Cached => "Cached",
@@ -105,6 +108,7 @@ impl Explanation {
             Cause::Volatile => "it is volatile, and runs every time".into(),
             Cause::Expired => format!("the result of {maker} had expired"),
             Cause::Forgotten => format!("the result of {maker} had been forgotten"),
+            Cause::Damaged => format!("a file in the result of {maker} was damaged"),
             Cause::Retried { reason, .. } => format!("its last attempt aborted: {reason}"),
             Cause::Verified => format!("it was run to verify the result of {maker}"),
             Cause::Cached => format!("{maker} has computed the same"),

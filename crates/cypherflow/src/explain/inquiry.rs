@@ -158,6 +158,9 @@ impl Inquiry {
         if spec.is_some_and(|spec| spec.volatile) {
             return Some(Cause::Volatile);
         }
+        if task.log.as_ref().is_some_and(|log| log.starts_with(reasons::DAMAGED)) {
+            return Some(Cause::Damaged);
+        }
         if let Some((submission, attempt)) = past.aborted.get(&sketch.hash())
             && repeated.is_none_or(|it| it.stored.task_id < attempt.id)
         {

@@ -16,7 +16,7 @@ use crate::{SubmissionGraph, TaskReport, engine::Shared, names::EXPANSION};
 /// How many earlier submissions with aborted tasks are looked into, newest first.
 const FAILURES: usize = 20;
 
-/// The derivations, sorted out in one pass by how they bear on a submission.
+/// The derivations, sorted out by how they bear on a submission.
 #[derive(Default)]
 pub(super) struct Survey {
     /// Those that its tasks made or found, by the tasks' ids.
@@ -40,13 +40,15 @@ impl Survey {
         for entry in recorded.entries() {
             let Some(earlier) = survey.earlier.get_mut(&entry.recipe.task) else { continue };
             let (key, task_id) = (entry.stored.key, entry.stored.task_id);
-            by_key.get_mut(&key).into_iter().for_each(|all| all.push(entry.index));
             // An expansion's derivation names no inputs. Those of its answers do.
             match (recorded.node(entry.stored.output).labels == *EXPANSION, task_id < first_id) {
                 (true, false) => _ = survey.expansions.insert(task_id, entry.index),
                 (false, true) => earlier.push((entry.index, reused.contains(&key))),
                 _ => {}
             }
+        }
+        for entry in recorded.entries_and_remnants() {
+            by_key.get_mut(&entry.stored.key).into_iter().for_each(|all| all.push(entry.index));
         }
         // A key that was forgotten and computed again has several derivations.
         let last_id = tasks.last().map_or(0, |task| task.id);

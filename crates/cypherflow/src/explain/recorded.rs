@@ -74,6 +74,11 @@ impl Recorded {
         self.0.results().whole(0).map(|(index, _)| self.entry(index))
     }
 
+    /// Those, and the collected ones that the history mentions, whose inputs are gone.
+    pub fn entries_and_remnants(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.0.results().stored(0).map(|(index, _)| self.entry(index))
+    }
+
     /// The latest derivation with this key, even if it has been forgotten.
     pub fn find(&self, key: Key) -> Option<u32> {
         self.entries().filter(|entry| entry.stored.key == key).last().map(|entry| entry.index)

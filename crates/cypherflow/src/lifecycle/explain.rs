@@ -19,6 +19,8 @@ pub(crate) mod reasons {
     pub const OUTRANKED: &str = "takes precedence";
     pub const WOULD_RUN: &str = "it would run";
     pub const UPSTREAM: &str = "what it reads failed";
+    /// Starts a task's log.
+    pub const DAMAGED: &str = "its cached result cannot be used";
     pub const CANCELLED: &str = "the submission was cancelled";
 }
 

@@ -8,7 +8,7 @@ use parking_lot::MutexGuard;
 use super::{Run, State};
 use crate::{
     File, FileError,
-    lifecycle::{Machine, Produced},
+    lifecycle::{Machine, Produced, reasons},
     names::EXPANSION,
     submission::Mode,
 };
@@ -98,6 +98,8 @@ impl Run {
             (Err(damage), mode) => {
                 let task = machine.task(instance).name.clone();
                 tracing::warn!(%task, %damage, "a cached result cannot be used");
+                self.logs
+                    .add(machine.task_id(instance), &format!("{}: {damage}", reasons::DAMAGED));
                 let remedy = if mode == Mode::DryRun {
                     machine.withhold(instance);
                     "would run"

@@ -47,7 +47,7 @@ fn end_of(text: &str, bytes: usize) -> &str {
 }
 
 impl Logs {
-    fn add(&self, task_id: u64, text: &str) {
+    pub fn add(&self, task_id: u64, text: &str) {
         let Kept { by_task, bytes, halvings } = &mut *self.0.lock();
         let (log, share) = (by_task.entry(task_id).or_default(), TASK_BYTES >> *halvings);
         *bytes -= log.text.len();

@@ -274,6 +274,22 @@ async fn a_result_that_was_forgotten_or_had_expired_is_named() {
 }
 
 #[tokio::test]
+async fn a_task_is_explained_alike_once_its_derivation_has_been_collected() {
+    let (engine, _) = calculator();
+    answer(&engine, sum(2, 3)).await;
+    let id = run(&engine, sum(2, 4)).await.id();
+    let six = cypherflow::Forget::new().matching("MATCH (n {value: 6}) RETURN n");
+    engine.forget(six).await.unwrap();
+    assert_eq!(engine.collect(cypherflow::Collection::new()).await.unwrap().revoked, 1);
+    // The second time, a later derivation has the same key.
+    for _ in 0..2 {
+        let all = engine.explain(id).unwrap().all_that_ran();
+        assert_eq!(Vec::from_iter(all.iter().map(told)), ["Add: input `right`, b.value: 3 → 4"]);
+        answer(&engine, sum(2, 4)).await;
+    }
+}
+
+#[tokio::test]
 async fn tasks_that_did_not_run_say_why() {
     let runs = Runs::default();
     let lesser = constant(binary("Lesser", "AUGEND", "ADDEND").priority(-1));

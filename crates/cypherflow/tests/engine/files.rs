@@ -9,8 +9,8 @@ use std::{
 };
 
 use cypherflow::{
-    AnyTask, Engine, File, FileError, Map, Output, Prospect, Status, Subgraph, Submission, Value,
-    WorkingFolder,
+    AnyTask, Cause, Engine, File, FileError, Map, Output, Prospect, Status, Subgraph, Submission,
+    Value, WorkingFolder,
 };
 use tempfile::TempDir;
 
@@ -159,10 +159,14 @@ async fn a_damaged_output_is_reported_and_recomputed() {
         let prospects = Vec::from_iter(forecast.tasks.iter().map(|task| task.0));
         assert_eq!(prospects, [Prospect::WouldRun, Prospect::Depends]);
         assert_mentions(&forecast.notice.unwrap(), &["Shout would run again", cause]);
+        assert_eq!(forecast.explanations[0].cause, Cause::Damaged);
 
         let outcome = run(&engine, desk.ask(SHOUT)).await;
         assert_eq!((show(outcome.success().unwrap()), desk.runs.take()), (first.clone(), 1));
         assert_mentions(outcome.notice().unwrap(), &["Shout had to run again", cause]);
+        let why = engine.explain(outcome.id()).unwrap().all_that_ran().remove(0);
+        assert_eq!(why.cause, Cause::Damaged);
+        assert_mentions(&why.task.log.unwrap(), &[cause]);
         assert_eq!(fs::read_to_string(desk.blob("HELLO")).unwrap(), "HELLO");
         engine.close();
 
