@@ -179,3 +179,23 @@ fn with_no_folder_it_audits_the_project_that_it_is_in() {
         "{ran:?}"
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn the_example_in_the_docs_names_an_exposed_project() {
+    let page = include_str!("../../../docs/demos.md");
+    let script = page.rsplit("```sh\n").next().unwrap().split("```").next().unwrap();
+    let scene = Scene::new();
+    scene.lock("one", &[("one", 0, "'syn'"), ("syn", 1, "")]);
+    scene.write("demos/audit/example-advisories.toml", include_str!("../example-advisories.toml"));
+    scene.write("demos/audit/exposed.cypher", audit::EXPOSED);
+    let mut command = Command::new("sh");
+    command.args(["-ec", &format!("audit() {{ \"$0\" \"$@\" --format csv; }}\n{script}")]);
+    command.arg(env!("CARGO_BIN_EXE_audit")).current_dir(scene.folder.path());
+    let ran = command.output().unwrap();
+    let last = String::from_utf8_lossy(&ran.stdout).lines().last().map(str::to_owned);
+    assert!(
+        last.is_some_and(|it| it.starts_with("./projects/one/Cargo.lock,EXAMPLE-1")),
+        "{ran:?}"
+    );
+}
