@@ -36,6 +36,11 @@ impl Blobs {
         self.hold_since(Instant::now()).0
     }
 
+    /// Counts a blob as used now, without looking at it.
+    pub fn note_use(&self, digest: blake3::Hash) {
+        self.usage.note(digest);
+    }
+
     /// Starts a collection, while work that began at `oldest_work` is running. The hold protects
     /// all that this work, or any other hold, does now.
     pub fn begin_sweep(&self, oldest_work: Instant) -> Hold {

@@ -8,7 +8,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use super::{Blob, Blobs, CHUNK, seal::seal};
+use super::{Blob, Blobs, CHUNK, seal::seal, unless_missing};
 use crate::folder::sync_directory;
 
 /// Asked between chunks whether to give up.
@@ -76,6 +76,21 @@ impl Blobs {
         }
         let blob = blob_of(blake3::Hasher::new().update_reader(source)?);
         self.install(source, &real, blob, self.home.is_durable)
+    }
+
+    /// Makes those of these blobs that are stored as durable as [`finish`](Self::finish) does.
+    pub fn sync(&self, digests: impl IntoIterator<Item = blake3::Hash>) -> io::Result<()> {
+        let mut any = false;
+        for digest in digests.into_iter().filter(|_| self.home.is_durable) {
+            if let Some(file) = unless_missing(File::open(self.path(digest)?))? {
+                // Windows flushes only a file that is open for writing, and blobs are read-only.
+                if cfg!(unix) {
+                    file.sync_all()?;
+                }
+                any = true;
+            }
+        }
+        self.home.path().filter(|_| any).map_or(Ok(()), sync_directory)
     }
 
     fn store(&self, writer: BlobWriter, syncs: bool) -> io::Result<Blob> {

@@ -105,6 +105,7 @@ impl Engine {
         };
         let run = Run::new(&self.0.shared, origin)?;
         run.announce();
+        submission.iter().for_each(|it| self.0.shared.files.spare(&it.params));
         Ok((run, submission))
     }
 

@@ -196,7 +196,9 @@ impl Statement {
     pub fn write(&self, turn: &mut Turn) -> Result<Rows, Error> {
         let _span = self.span();
         let results = self.shared.ledger.view(Versions::All);
-        turn.write(results, |facts| Ok(self.planned.query.write(facts, &self.context())?))
+        turn.write(results, &self.shared.files, |facts| {
+            Ok(self.planned.query.write(facts, &self.context())?)
+        })
     }
 
     fn write_alone(&self, mut turn: Turn) -> Result<Rows, Error> {
@@ -239,7 +241,10 @@ impl Shared {
     }
 
     /// Ends `turn`, and blocks until its changes are on disk.
-    pub(super) fn commit(&self, turn: Turn) -> Result<(), Error> {
+    pub(super) fn commit(&self, mut turn: Turn) -> Result<(), Error> {
+        // It outlives the turn, since a collection sees the facts only once they are saved.
+        let pinned = std::mem::take(&mut turn.pinned);
+        pinned.sync(&self.files).map_err(|error| Error::Io(error.into()))?;
         let save = |facts: &_, changes| Some(self.writer.as_ref()?.save_facts(facts, changes));
         if let Some(saved) = turn.commit(save)? {
             saved.recv().map_err(|_| Error::closed())??;

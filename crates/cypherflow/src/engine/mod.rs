@@ -144,7 +144,11 @@ impl Engine {
             mode,
             folder,
         };
-        Ok((Driver::new(Run::new(&self.0.shared, origin)?), work))
+        let run = Run::new(&self.0.shared, origin)?;
+        if let Work::Cypher(_, params) = &work {
+            self.0.shared.files.spare(params);
+        }
+        Ok((Driver::new(run), work))
     }
 }
 

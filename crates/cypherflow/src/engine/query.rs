@@ -155,7 +155,7 @@ impl Engine {
     ) -> Result<T, E> {
         let shared = &self.0.shared;
         let mut turn = shared.facts.turn_blocking(None)?;
-        let value = turn.write(shared.ledger.view(Versions::All), edit)?;
+        let value = turn.write(shared.ledger.view(Versions::All), &shared.files, edit)?;
         shared.commit(turn)?;
         Ok(value)
     }

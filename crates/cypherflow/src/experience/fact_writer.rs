@@ -7,7 +7,11 @@ use cypherflow_graph::{
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
 
 use super::{Kinds, ResultsView};
-use crate::names::{self, KEYS};
+use crate::{
+    Files,
+    files::Pinned,
+    names::{self, KEYS},
+};
 
 /// Experience, with its facts open to change.
 pub(super) struct FactWriter<'a> {
@@ -16,6 +20,8 @@ pub(super) struct FactWriter<'a> {
     pub kinds: &'a Kinds,
     /// Whether a label may have been claimed, or lost its last fact.
     pub labels_changed: &'a mut bool,
+    pub files: &'a Files,
+    pub pinned: &'a mut Pinned,
 }
 
 impl Union for FactWriter<'_> {
@@ -42,14 +48,16 @@ fn check_is_fact(space: u32) -> Result<(), GraphError> {
     }
 }
 
-fn check_properties(properties: &Properties) -> Result<(), GraphError> {
-    let keys = &*KEYS;
-    names::check_unowned(properties, |key| keys.owns(key)).map_err(GraphError::Refused)
-}
-
 impl FactWriter<'_> {
+    fn admit_properties(&mut self, properties: &Properties) -> Result<(), GraphError> {
+        let keys = &*KEYS;
+        names::check_unowned(properties, |key| keys.owns(key)).map_err(GraphError::Refused)?;
+        self.pinned.add(self.files, properties);
+        Ok(())
+    }
+
     fn admit(&mut self, record: &Record) -> Result<(), GraphError> {
-        check_properties(&record.properties)?;
+        self.admit_properties(&record.properties)?;
         let claimed = self.kinds.claim_for_facts(record.labels);
         *self.labels_changed |= claimed != Ok(false);
         claimed.map(drop)
@@ -64,7 +72,7 @@ impl GraphWrite for FactWriter<'_> {
 
     fn create_rel(&mut self, ends: Ends, properties: Properties) -> Result<RelId, GraphError> {
         check_is_fact(ends.from.space()).and(check_is_fact(ends.to.space()))?;
-        check_properties(&properties)?;
+        self.admit_properties(&properties)?;
         self.transaction.create_rel(ends, properties)
     }
 
@@ -77,7 +85,7 @@ impl GraphWrite for FactWriter<'_> {
 
     fn update_rel(&mut self, rel: RelId, properties: Properties) -> Result<(), GraphError> {
         check_is_fact(rel.space())?;
-        check_properties(&properties)?;
+        self.admit_properties(&properties)?;
         self.transaction.update_rel(rel, properties)
     }
 

@@ -18,7 +18,7 @@ use super::{
     fact_writer::FactWriter,
     write_lock::{WriteLimits, WriteLock},
 };
-use crate::Error;
+use crate::{Error, Files, files::Pinned};
 
 /// With more changes than this, a new copy is cheaper than making them twice.
 const FEW_CHANGES: usize = 256;
@@ -121,6 +121,7 @@ pub(crate) struct Turn {
     labels_changed: bool,
     rollbacks: u64,
     is_durable: bool,
+    pub pinned: Pinned,
 }
 
 impl Turn {
@@ -134,6 +135,7 @@ impl Turn {
             labels_changed: false,
             rollbacks: state.rollbacks,
             is_durable: state.saved.is_some(),
+            pinned: Pinned::default(),
         }
     }
 
@@ -151,6 +153,7 @@ impl Turn {
     pub fn write<T, E: From<Error>>(
         &mut self,
         results: ResultsView,
+        files: &Files,
         statement: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E>,
     ) -> Result<T, E> {
         let graph = self.spare.as_mut().expect("a turn has a graph until it ends");
@@ -159,6 +162,8 @@ impl Turn {
             results,
             kinds: &self.facts.kinds,
             labels_changed: &mut self.labels_changed,
+            files,
+            pinned: &mut self.pinned,
         };
         let value = statement(&mut writer)?;
         self.changes.append(writer.transaction.commit().map_err(Error::from)?);

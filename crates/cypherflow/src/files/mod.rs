@@ -26,6 +26,7 @@ pub(crate) use reading::Reading;
 use root::Root;
 pub use stream::{FileReader, FileWriter, ScratchDir};
 pub use sweep::FileSweep;
+pub(crate) use sweep::Pinned;
 pub use value::File;
 pub use working_folder::WorkingFolder;
 

@@ -1,7 +1,9 @@
 //! Removing stored files while submissions run.
 
-use std::time::Instant;
+use std::{io, time::Instant};
 
+use cypherflow_graph::Properties;
+use cypherflow_query::Params;
 use cypherflow_store::Hold;
 
 use super::{File, FileError, Files};
@@ -28,6 +30,35 @@ impl Files {
         let mut uploads = self.0.uploads.lock();
         uploads.retain(|_, until| *until > now);
         uploads.keys().copied().collect()
+    }
+
+    /// Keeps the files that a submission's parameters name until it ends. It must be running already.
+    pub(crate) fn spare(&self, params: &Params) {
+        let named = params.iter().flat_map(|(_, value)| File::all_in(value));
+        named.for_each(|file| self.0.blobs.note_use(file.blob.digest));
+    }
+}
+
+/// The files that uncommitted facts name. No collection sees those facts, so this keeps the files.
+#[derive(Default)]
+pub(crate) struct Pinned {
+    digests: foldhash::HashSet<blake3::Hash>,
+    hold: Option<Hold>,
+}
+
+impl Pinned {
+    pub fn add(&mut self, files: &Files, properties: &Properties) {
+        let values = properties.iter().map(|property| &property.value);
+        for file in values.filter(|it| File::may_be_in(it)).flat_map(File::all_in) {
+            self.hold.get_or_insert_with(|| files.0.blobs.hold());
+            files.0.blobs.note_use(file.blob.digest);
+            self.digests.insert(file.blob.digest);
+        }
+    }
+
+    /// A fact outlives the source of a file, so the stored copy must reach the disk before it does.
+    pub fn sync(&self, files: &Files) -> io::Result<()> {
+        files.0.blobs.sync(self.digests.iter().copied())
     }
 }
 

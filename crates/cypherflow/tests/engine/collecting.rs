@@ -252,6 +252,40 @@ async fn files_go_once_nothing_names_them() {
 }
 
 #[tokio::test]
+async fn a_file_that_only_an_open_transaction_names_stays() {
+    let (runs, folder) = (Runs::default(), tempfile::tempdir().unwrap());
+    let engine = Engine::builder().task(writer(&runs)).data_folder(folder.path()).build().unwrap();
+    run(&engine, many("Written", 1, 1)).await;
+    for commits in [false, true] {
+        let mut transaction = engine.begin();
+        let note = "MATCH (w:Written) CREATE (:Note {file: w.value})";
+        transaction.query(note).await.unwrap();
+        transaction.query("CREATE (:Note {file: file('Cargo.toml')})").await.unwrap();
+        let kept = if commits { 1 } else { 2 };
+        assert_eq!(collect(&engine, Collection::new().budget(1)).await.after.files, kept);
+        if commits {
+            transaction.commit().await.unwrap();
+        } else {
+            transaction.roll_back();
+        }
+        assert_eq!(collect(&engine, Collection::new()).await.after.files, u64::from(commits));
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_only_a_running_submissions_parameter_names_stays() {
+    let gate = Gate::new();
+    let engine = engine([gate.task(unary("Slow"))]);
+    let file: File = engine.query_blocking("RETURN file('Cargo.toml')").unwrap().value().unwrap();
+    let waiting = Submission::cypher("CREATE (:Given {value: 1})-[:IN]->(:Slow) RETURN $file");
+    let running = engine.submit(waiting.param("file", file)).unwrap();
+    until(|| gate.started.get() == 1).await;
+    assert_eq!(collect(&engine, Collection::new()).await.after.files, 1);
+    gate.open();
+    engine.files().check(&soon(running.wait()).await.unwrap().value().unwrap()).unwrap();
+}
+
+#[tokio::test]
 async fn a_budget_is_kept_in_the_background() {
     let runs = Runs::default();
     let engine = Engine::builder().task(bulky(&runs)).budget(1_000_000).build().unwrap();
