@@ -52,7 +52,7 @@ impl Engine {
         let (reply, answer) = oneshot::channel();
         let write: Write = Box::new(move |shared, turn| {
             let written = match turn {
-                Ok(turn) => turn.write(shared.ledger.view(Versions::All), write),
+                Ok(turn) => turn.write(shared.ledger.view(Versions::All), &shared.files, write),
                 Err(error) => Err(error.clone().into()),
             };
             // A refusal may rest on an earlier write of the group, so it too stands only once saved.

@@ -22,7 +22,7 @@ use super::{
     fact_writer::FactWriter,
     write_lock::{WriteLimits, WriteLock},
 };
-use crate::{Error, clock::Clock};
+use crate::{Error, Files, clock::Clock, files::Pinned};
 
 /// With more changes than this, a new copy is cheaper than making them twice.
 const FEW_CHANGES: usize = 256;
@@ -188,6 +188,7 @@ pub(crate) struct Turn {
     is_durable: bool,
     /// The moment that readers had reached when the turn began, until its copy has caught up.
     seen: Option<i64>,
+    pub pinned: Pinned,
 }
 
 impl Turn {
@@ -202,6 +203,7 @@ impl Turn {
             rollbacks: state.rollbacks,
             is_durable: state.saved.is_some(),
             seen: state.aged.as_ref().map(|aged| aged.moment()),
+            pinned: Pinned::default(),
         }
     }
 
@@ -251,6 +253,7 @@ impl Turn {
     pub fn write<T, E: From<Error>>(
         &mut self,
         results: ResultsView,
+        files: &Files,
         statement: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E>,
     ) -> Result<T, E> {
         self.keep_time()?;
@@ -260,6 +263,8 @@ impl Turn {
             results,
             kinds: &self.facts.kinds,
             labels_changed: &mut self.labels_changed,
+            files,
+            pinned: &mut self.pinned,
         };
         let value = statement(&mut writer)?;
         crate::buckets::relink(&mut writer.transaction).map_err(Error::from)?;
