@@ -252,9 +252,11 @@ impl Shared {
         let pinned = std::mem::take(&mut turn.pinned);
         pinned.sync(&self.files).map_err(|error| Error::Io(error.into()))?;
         let save = |facts: &_, changes| Some(self.writer.as_ref()?.save_facts(facts, changes));
-        if let Some(saved) = turn.commit(save)? {
+        let (saving, replaced) = turn.commit(save)?;
+        if let Some(saved) = saving {
             saved.recv().map_err(|_| Error::closed())??;
         }
+        replaced.into_iter().for_each(|replaced| self.facts.recycle(replaced));
         Ok(())
     }
 }

@@ -24,10 +24,10 @@ use super::{
 };
 use crate::{Error, Files, clock::Clock, files::Pinned};
 
-/// With more changes than this, a new copy is cheaper than making them twice.
+/// This many changes are quick to repeat or to free, in a graph of any size.
 const FEW_CHANGES: usize = 256;
 
-/// A graph that equals the head, and that no reader has. Never kept with a data folder.
+/// A graph that equals the head, and that no reader has.
 type Spare = Option<Arc<Graph>>;
 
 pub(crate) struct Facts {
@@ -116,6 +116,10 @@ impl Facts {
         Some(Duration::from_millis(left.try_into().unwrap_or(0)))
     }
 
+    fn is_head(&self, graph: &Arc<Graph>) -> bool {
+        Arc::ptr_eq(&self.state.lock().head, graph)
+    }
+
     fn shown(&self) -> Arc<Graph> {
         Arc::clone(self.state.lock().shown())
     }
@@ -148,6 +152,17 @@ impl Facts {
         drop(state);
         self.changed.notify_waiters();
         self.release_labels_soon();
+    }
+
+    /// Keeps a replaced graph for the next writer, unless one has begun already.
+    pub fn recycle(&self, replaced: Replaced) {
+        let Some(mut spare) = self.lock.try_lock() else { return };
+        if spare.is_none() && self.is_head(&replaced.new) {
+            *spare = replaced.into_spare();
+        }
+        if self.has_loose_labels.load(SeqCst) {
+            self.release_labels();
+        }
     }
 
     /// Undoes every commit that is not on disk, and dooms a turn that is under way. `discard` runs
@@ -214,8 +229,7 @@ impl Turn {
 
     /// Whether nothing has been committed or has expired since `snapshot` was taken.
     pub fn follows(&self, snapshot: &Arc<Graph>) -> bool {
-        let is_head = Arc::ptr_eq(&self.facts.state.lock().head, snapshot);
-        is_head && !snapshot.ages_by(self.facts.clock.timestamp())
+        self.facts.is_head(snapshot) && !snapshot.ages_by(self.facts.clock.timestamp())
     }
 
     fn graph(&mut self) -> &mut Graph {
@@ -272,11 +286,12 @@ impl Turn {
         Ok(value)
     }
 
-    /// Makes the changes the head. With a data folder, `save` gets them before any later commit.
+    /// Makes the changes the head. With a data folder, `save` gets them before any later commit, and
+    /// once they are on disk the graph that they replace can be [recycled](Facts::recycle).
     pub fn commit<S>(
         mut self,
         save: impl FnOnce(&Arc<Graph>, Changes) -> Option<S>,
-    ) -> Result<Option<S>, Error> {
+    ) -> Result<(Option<S>, Option<Replaced>), Error> {
         // Writers that leave the sweeper no turn free more than they add.
         self.reclaim(2 * self.changes.count())?;
         let graph = self.spare.take().expect("a turn has a graph until it ends");
@@ -288,32 +303,37 @@ impl Turn {
             let why = "an earlier write that this one built on could not be saved; try again";
             return Err(Error::Contended(why.into()));
         }
-        let mut old = std::mem::replace(&mut state.head, Arc::clone(&graph));
+        let old = std::mem::replace(&mut state.head, Arc::clone(&graph));
         if graph.deadline().is_some_and(|new| old.deadline().is_none_or(|old| new < old)) {
             self.facts.sweeper.wake();
         }
         if self.is_durable {
+            let kept = is_worth_repeating(&changes, &graph).then(|| changes.clone());
             let saving = save(&graph, changes);
             drop(state);
-            return Ok(saving);
+            return Ok((saving, kept.map(|changes| Replaced { old, new: graph, changes })));
         }
         let stale = state.aged.take();
         drop(state);
         drop(stale);
         self.facts.changed.notify_waiters();
-        if let Some(unread) = Arc::get_mut(&mut old).filter(|_| are_few(&changes)) {
-            unread.catch_up(&graph, &changes);
-            *self.spare = Some(old);
+        if is_worth_repeating(&changes, &graph) {
+            *self.spare = Replaced { old, new: graph, changes }.into_spare();
         }
-        Ok(None)
+        Ok((None, None))
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        if self.is_durable || self.changes != Changes::default() {
+        // A copy of what is not on disk yet would outlast a rollback of that.
+        let is_safe = || {
+            let state = self.facts.state.lock();
+            state.rollbacks == self.rollbacks && Arc::ptr_eq(&state.head, state.shown())
+        };
+        if self.changes != Changes::default() || (self.is_durable && !is_safe()) {
             let undone = self.spare.take();
-            if !are_few(&self.changes) {
+            if self.changes.count() > FEW_CHANGES {
                 // This may be an async thread, and giving so much memory back takes a while.
                 rayon::spawn(|| drop(undone));
             }
@@ -324,6 +344,22 @@ impl Drop for Turn {
     }
 }
 
-fn are_few(changes: &Changes) -> bool {
-    changes.count() <= FEW_CHANGES
+/// A graph that a commit has replaced, and how.
+pub(crate) struct Replaced {
+    old: Arc<Graph>,
+    new: Arc<Graph>,
+    changes: Changes,
+}
+
+impl Replaced {
+    fn into_spare(mut self) -> Spare {
+        Arc::get_mut(&mut self.old)?.catch_up(&self.new, &self.changes);
+        Some(self.old)
+    }
+}
+
+/// Whether making `changes` twice is cheaper than copying the chunks that the next writer will touch.
+fn is_worth_repeating(changes: &Changes, graph: &Graph) -> bool {
+    let size = graph.node_slots() as usize + graph.rel_slots() as usize;
+    changes.count() <= FEW_CHANGES.max(size / 64)
 }
