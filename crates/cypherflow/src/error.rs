@@ -74,6 +74,9 @@ pub enum Error {
     /// is tried again.
     #[error("{0}")]
     Contended(String),
+    /// The engine's cluster cannot be reached or used. A write may have taken effect all the same.
+    #[error("the cluster is unavailable: {0}")]
+    Cluster(String),
     /// Rows do not have the shape or the types that were asked for.
     #[error("{0}")]
     Read(String),

@@ -44,6 +44,7 @@
 
 pub mod buckets;
 mod clock;
+pub mod cluster;
 mod engine;
 mod error;
 mod experience;

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     AnyTask, Error, ExpressionParser, Files, Retention, WriteLimits,
     clock::Clock,
+    cluster::{Log, Replica},
     experience::{Facts, Kinds, Ledger, Lifetimes, Sweeper},
     history::History,
     submission::CYPHER,
@@ -34,6 +35,7 @@ pub struct EngineBuilder {
     write_limits: WriteLimits,
     clock: Clock,
     budget: Option<u64>,
+    replica: Option<Replica>,
 }
 
 impl EngineBuilder {
@@ -102,6 +104,13 @@ impl EngineBuilder {
         self
     }
 
+    /// Makes the engine one of those that share `log`, with a number that no other start of an engine
+    /// has. [`build`](Self::build) then catches up with the log.
+    pub fn log(mut self, member: u64, log: impl Log) -> Self {
+        self.replica = Some(Replica::new(member, Box::new(log)));
+        self
+    }
+
     /// Checks the specs and reads the data folder.
     pub fn build(self) -> Result<Engine, Error> {
         for (at, name) in self.parsers.iter().map(|parser| parser.name()).enumerate() {
@@ -149,6 +158,7 @@ impl EngineBuilder {
             history,
             counters,
             writer,
+            replica: self.replica,
             running,
             load: Default::default(),
             flights: Default::default(),
@@ -163,6 +173,7 @@ impl EngineBuilder {
         });
         let engine =
             Engine(Arc::new(Owner { files: shared.files.for_uploads(&shared.clock), shared }));
+        engine.shared().replica.iter().try_for_each(|it| it.start(engine.shared(), 0))?;
         Sweeper::start(engine.shared())?;
         self.budget.map_or(Ok(()), |bytes| engine.keep_within(bytes)).map(|()| engine)
     }

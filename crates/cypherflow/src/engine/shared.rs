@@ -15,6 +15,7 @@ use super::{execute::Planned, load::Load, writer::Writer};
 use crate::{
     ExpressionParser, FileSweep, Files, Prepared,
     clock::Clock,
+    cluster::Replica,
     experience::{Experience, Facts, Kinds, Ledger, Versions},
     history::{History, SubmissionsView},
     run::{Flights, Run, Watchdog},
@@ -39,6 +40,8 @@ pub(crate) struct Shared {
     pub counters: Arc<Counters>,
     /// `None` without a data folder.
     pub writer: Option<Writer>,
+    /// `None` outside a cluster.
+    pub replica: Option<Replica>,
     pub running: Arc<Running>,
     pub load: Arc<Load>,
     pub flights: Flights,
@@ -79,6 +82,7 @@ impl Shared {
         self.upkeep.close();
         self.facts.sweeper.stop();
         self.runs().iter().for_each(Run::cancel);
+        self.replica.iter().for_each(Replica::close);
         self.files.blobs().close();
         self.writer.iter().for_each(Writer::close);
     }

@@ -1,0 +1,30 @@
+//! Making an engine one of its cluster's.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use cypherflow::{Engine, EngineBuilder, cluster::WeakEngine};
+
+use crate::{Cluster, Error, log::NatsLog, members::Members};
+
+impl Cluster {
+    /// Builds an engine that shares the cluster's Experience. It blocks until that has caught up.
+    pub fn engine(&self, builder: EngineBuilder) -> Result<Engine, Error> {
+        let log = self.link.block_on(NatsLog::open(self))?;
+        self.members.update(|own| own.is_engine = true);
+        let engine = builder.log(self.link.member, log).build()?;
+        self.link.runtime.spawn(report_departures(Arc::clone(&self.members), engine.downgrade()));
+        Ok(engine)
+    }
+}
+
+async fn report_departures(members: Arc<Members>, engine: WeakEngine) {
+    let (mut changes, mut known) = (members.changes(), BTreeSet::new());
+    loop {
+        let present = members.list().into_iter().filter(|it| it.is_engine).map(|it| it.id);
+        let before = std::mem::replace(&mut known, present.collect());
+        before.difference(&known).for_each(|&member| engine.member_left(member));
+        if changes.changed().await.is_err() {
+            return;
+        }
+    }
+}

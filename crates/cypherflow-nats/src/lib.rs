@@ -1,0 +1,25 @@
+//! Cypherflow on many machines, over NATS JetStream.
+//!
+//! ```no_run
+//! use cypherflow::Engine;
+//! use cypherflow_nats::{Cluster, Options};
+//!
+//! let cluster = Cluster::connect(Options::new("nats://127.0.0.1:4222"))?;
+//! let engine = cluster.engine(Engine::builder())?;
+//! # Ok::<(), cypherflow_nats::Error>(())
+//! ```
+#![allow(dead_code)]
+
+mod cluster;
+mod engine;
+mod error;
+mod link;
+mod log;
+mod members;
+mod objects;
+mod options;
+
+pub use cluster::Cluster;
+pub use error::Error;
+pub use members::{Member, Offer};
+pub use options::Options;

@@ -1,0 +1,92 @@
+//! The object store, for whatever is larger than a message.
+
+use async_nats::jetstream::{
+    object_store::{DeleteErrorKind, ObjectStore},
+    stream::{self, DiscardPolicy},
+};
+use bytes::Bytes;
+use tokio::io::AsyncReadExt;
+
+use crate::{
+    Error,
+    link::{Link, retry},
+};
+
+/// The last byte of a [packed](Objects::pack) message says what the others are.
+const INLINE: u8 = 0;
+const NAMED: u8 = 1;
+
+#[derive(Clone)]
+pub(crate) struct Objects {
+    pub store: ObjectStore,
+    link: Link,
+}
+
+impl Objects {
+    /// The client would let a lagging replica answer reads, so the stream is made here.
+    pub async fn open(link: &Link) -> Result<Self, Error> {
+        let bucket = link.name("objects");
+        link.stream(stream::Config {
+            name: format!("OBJ_{bucket}"),
+            subjects: vec![format!("$O.{bucket}.C.>"), format!("$O.{bucket}.M.>")],
+            discard: DiscardPolicy::New,
+            allow_rollup: true,
+            ..Default::default()
+        })
+        .await?;
+        let store = retry("open the object store", || link.jetstream.get_object_store(&bucket));
+        Ok(Self { store: store.await?, link: link.clone() })
+    }
+
+    pub async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        retry("store an object", || async { self.store.put(name, &mut &*bytes).await.map(drop) })
+            .await
+    }
+
+    pub async fn get(&self, name: &str) -> Result<Vec<u8>, Error> {
+        let read = || async {
+            let (mut object, mut bytes) = (self.store.get(name).await?, Vec::new());
+            object.read_to_end(&mut bytes).await?;
+            Ok::<_, async_nats::Error>(bytes)
+        };
+        retry("read an object", read).await
+    }
+
+    pub async fn delete(&self, name: &str) -> Result<(), Error> {
+        let delete = || async {
+            self.store.delete(name).await.or_else(|error| match error.kind() {
+                DeleteErrorKind::NotFound => Ok(()),
+                _ => Err(error),
+            })
+        };
+        retry("remove an object", delete).await
+    }
+
+    /// A message that holds `bytes` or, if they are too many, names an object that does.
+    pub async fn pack(
+        &self,
+        mut bytes: Vec<u8>,
+        name: impl FnOnce() -> String,
+    ) -> Result<Bytes, Error> {
+        let mut form = INLINE;
+        if bytes.len() >= self.link.max_payload() {
+            let name = name();
+            self.put(&name, &bytes).await?;
+            (bytes, form) = (name.into(), NAMED);
+        }
+        bytes.push(form);
+        Ok(bytes.into())
+    }
+
+    /// The object that a packed message names.
+    pub fn named_by(message: &[u8]) -> Option<&str> {
+        message.strip_suffix(&[NAMED]).and_then(|name| str::from_utf8(name).ok())
+    }
+
+    pub async fn unpack(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
+        match Self::named_by(message) {
+            Some(name) => self.get(name).await,
+            None => Ok(message[..message.len().saturating_sub(1)].into()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+use std::{path::PathBuf, time::Duration};
+
+use async_nats::{ConnectOptions, ServerAddr};
+
+use crate::Error;
+
+/// Which cluster to join, and how.
+#[derive(Clone)]
+#[must_use]
+pub struct Options {
+    urls: String,
+    pub(crate) name: Option<String>,
+    pub(crate) cluster: String,
+    pub(crate) lease: Duration,
+    credentials: Option<PathBuf>,
+    tls_ca: Option<PathBuf>,
+    tls_identity: Option<(PathBuf, PathBuf)>,
+}
+
+impl Options {
+    /// The NATS servers at these addresses, with commas between. An address may have `user:password@`
+    /// or `token@`, and `tls://` demands TLS.
+    pub fn new(urls: impl Into<String>) -> Self {
+        Self {
+            urls: urls.into(),
+            name: None,
+            cluster: "cypherflow".into(),
+            lease: Duration::from_secs(10),
+            credentials: None,
+            tls_ca: None,
+            tls_identity: None,
+        }
+    }
+
+    /// What people are to call this member. The default is its id.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// The cluster's name, `cypherflow` by default. Clusters of different names share nothing.
+    pub fn cluster(self, cluster: impl Into<String>) -> Self {
+        Self { cluster: cluster.into(), ..self }
+    }
+
+    /// How long this member may be silent before it counts as gone, 10 s by default.
+    pub fn lease(self, lease: Duration) -> Self {
+        Self { lease, ..self }
+    }
+
+    /// A NATS credentials file, with a JWT and its seed.
+    pub fn credentials(self, file: impl Into<PathBuf>) -> Self {
+        Self { credentials: Some(file.into()), ..self }
+    }
+
+    /// Demands TLS, and trusts the certificates in this PEM file.
+    pub fn tls_ca(self, file: impl Into<PathBuf>) -> Self {
+        Self { tls_ca: Some(file.into()), ..self }
+    }
+
+    /// Demands TLS, and shows the servers this certificate.
+    pub fn tls_identity(self, certificate: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self { tls_identity: Some((certificate.into(), key.into())), ..self }
+    }
+
+    pub(crate) async fn connect(&self) -> Result<async_nats::Client, Error> {
+        self.check()?;
+        // The text may hold a password, so the error does not repeat it.
+        let wrong = |_| Error::Options("expected a NATS address, such as nats://host:4222".into());
+        let servers =
+            self.urls.split(',').map(|url| url.trim().parse::<ServerAddr>().map_err(wrong));
+        let servers = servers.collect::<Result<Vec<_>, _>>()?;
+        let mut options = ConnectOptions::new().ping_interval(Duration::from_secs(5));
+        match servers.iter().find_map(|it| Some((it.username()?, it.password()))) {
+            Some((user, Some(word))) => {
+                options = options.user_and_password(user.into(), word.into())
+            }
+            Some((token, None)) => options = options.token(token.into()),
+            None => {}
+        }
+        if let Some(file) = &self.credentials {
+            let unread = |cause| Error::Options(format!("cannot read {}: {cause}", file.display()));
+            options = options.credentials_file(file).await.map_err(unread)?;
+        }
+        if let Some(file) = self.tls_ca.clone() {
+            options = options.add_root_certificates(file).require_tls(true);
+        }
+        if let Some((certificate, key)) = self.tls_identity.clone() {
+            options = options.add_client_certificate(certificate, key).require_tls(true);
+        }
+        let places =
+            Vec::from_iter(servers.iter().map(|it| format!("{}:{}", it.host(), it.port())));
+        let what = format!("connect to NATS at {}", places.join(", "));
+        options.connect(servers).await.map_err(Error::cannot(what))
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        let is_plain = |it: char| it.is_ascii_alphanumeric() || it == '-';
+        if !(1..=64).contains(&self.cluster.len()) || !self.cluster.chars().all(is_plain) {
+            return Err(Error::Options(format!(
+                "a cluster's name is 1 to 64 letters, digits and hyphens, unlike {:?}",
+                self.cluster
+            )));
+        }
+        match (Duration::from_millis(100)..=Duration::from_secs(3600)).contains(&self.lease) {
+            true => Ok(()),
+            false => Err(Error::Options("a lease is between 100 ms and an hour".into())),
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Engines and workers in one process, on real NATS servers.
+
+mod members;
+mod support;

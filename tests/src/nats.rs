@@ -1,0 +1,102 @@
+//! Real NATS servers with JetStream, on free loopback ports.
+
+use std::{
+    env, fs,
+    net::{TcpListener, TcpStream},
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    sync::LazyLock,
+};
+
+use tempfile::TempDir;
+
+use crate::wait_until;
+
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&path).chain(["/usr/sbin".into()]);
+    let found = folders.map(|folder| folder.join("nats-server")).find(|it| it.is_file());
+    found.expect("these tests need `nats-server` on the PATH")
+});
+
+/// One server, or three in a cluster. Dropping it kills them.
+#[derive(Debug)]
+pub struct Nats {
+    nodes: Vec<Node>,
+    folder: TempDir,
+}
+
+#[derive(Debug)]
+struct Node {
+    port: u16,
+    process: Option<Child>,
+}
+
+impl Nats {
+    /// One server.
+    pub fn single() -> Self {
+        Self::with_settings(1, "")
+    }
+
+    /// Three servers, named `n0` to `n2`. They may still be electing a leader.
+    pub fn cluster() -> Self {
+        Self::with_settings(3, "")
+    }
+
+    /// So many servers, each with these further lines in its configuration.
+    pub fn with_settings(count: usize, settings: &str) -> Self {
+        let held =
+            Vec::from_iter((0..2 * count).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()));
+        let ports = Vec::from_iter(held.into_iter().map(|it| it.local_addr().unwrap().port()));
+        let (clients, routes) = ports.split_at(count);
+        let nodes = clients.iter().map(|&port| Node { port, process: None }).collect();
+        let mut nats = Self { nodes, folder: TempDir::new().unwrap() };
+        let peers = Vec::from_iter(routes.iter().map(|port| format!("nats://127.0.0.1:{port}")));
+        for (node, (port, route)) in clients.iter().zip(routes).enumerate() {
+            let mut config = format!(
+                "server_name: n{node}\nlisten: 127.0.0.1:{port}\njetstream {{ store_dir: n{node} }}\n\
+                 {settings}\n"
+            );
+            if count > 1 {
+                config += &format!(
+                    "cluster {{ name: c, listen: 127.0.0.1:{route}, routes: {peers:?} }}\n"
+                );
+            }
+            fs::write(nats.folder.path().join(format!("n{node}.conf")), config).unwrap();
+            nats.start(node);
+        }
+        nats
+    }
+
+    /// The address of each server, with commas between.
+    pub fn url(&self) -> String {
+        let urls = self.nodes.iter().map(|node| format!("nats://127.0.0.1:{}", node.port));
+        Vec::from_iter(urls).join(",")
+    }
+
+    /// Starts a server that has been killed, with what it had stored.
+    pub fn start(&mut self, node: usize) {
+        let mut command = Command::new(&*PROGRAM);
+        command.args(["--config", &format!("n{node}.conf")]).current_dir(&self.folder);
+        let Node { port, process } = &mut self.nodes[node];
+        let child = process.insert(command.stderr(Stdio::null()).spawn().unwrap());
+        wait_until("NATS listens", || {
+            assert_eq!(child.try_wait().unwrap(), None, "nats-server has ended");
+            TcpStream::connect(("127.0.0.1", *port)).is_ok()
+        });
+    }
+
+    /// As `kill -9` does.
+    pub fn kill(&mut self, node: usize) {
+        if let Some(mut process) = self.nodes[node].process.take() {
+            process.kill().unwrap();
+            process.wait().unwrap();
+        }
+    }
+}
+
+impl Drop for Nats {
+    fn drop(&mut self) {
+        (0..self.nodes.len()).for_each(|node| self.kill(node));
+    }
+}
