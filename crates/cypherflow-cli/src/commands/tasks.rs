@@ -29,7 +29,7 @@ pub(super) fn print(site: &Site<'_>) -> Result<(), Error> {
     if site.engine.tasks().len() == 0 {
         writeln!(out, "There are no tasks.\n")?;
     }
-    site.engine.tasks().try_for_each(|spec| write_spec(&mut out, spec))?;
+    site.engine.tasks().try_for_each(|spec| write_spec(&mut out, &spec))?;
     writeln!(out, "Parsers: {}", Vec::from_iter(site.engine.parsers()).join(", "))?;
     Ok(out.flush()?)
 }

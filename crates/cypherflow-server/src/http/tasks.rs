@@ -72,10 +72,11 @@ impl<'a> TaskSpec<'a> {
 #[utoipa::path(get, path = "/v1/tasks", tag = "service", params(Style),
     responses((status = 200, body = Registry, description = "The tasks")))]
 pub(super) async fn registered(State(app): Shared, Options(style): Options<Style>) -> Response {
+    let specs = Vec::from_iter(app.engine.tasks());
     wire::json(&Registry {
         service: &app.name,
         parsers: app.engine.parsers().collect(),
-        tasks: app.engine.tasks().map(|spec| TaskSpec::new(spec, style)).collect(),
+        tasks: specs.iter().map(|spec| TaskSpec::new(spec, style)).collect(),
     })
 }
 

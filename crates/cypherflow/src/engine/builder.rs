@@ -17,7 +17,7 @@ use crate::{
     experience::{Facts, Kinds, Ledger, Lifetimes, Sweeper},
     history::History,
     submission::CYPHER,
-    task::TaskSet,
+    task::{Roster, TaskSet},
 };
 
 pub(crate) type Precondition = Box<dyn Fn() -> Result<(), String> + Send + Sync>;
@@ -119,15 +119,15 @@ impl EngineBuilder {
             }
         }
         let files = Files::new(self.folder.as_deref());
-        let tasks = Arc::new(TaskSet::new(self.tasks, &files)?);
+        let tasks = Arc::new(Roster::new(TaskSet::new(self.tasks, &files)?));
         let (store, contents) = self.folder.map(Store::open).transpose()?.unzip();
         files.blobs().clear_drafts();
         let contents = contents.unwrap_or_default();
-        let kinds = Arc::new(Kinds::new(&contents, &tasks));
+        let kinds = Arc::new(Kinds::new(&contents, &tasks.own));
         let Contents { results, recency, facts, history: records, next_sequence, next_task_id } =
             contents;
         let counters = Arc::new(Counters::new(next_sequence, next_task_id));
-        let lifetimes = Lifetimes::new(&tasks, self.clock.clone());
+        let lifetimes = Lifetimes::new(&tasks.own, self.clock.clone());
         let sources = Sources {
             ledger: Arc::new(Ledger::new(results, recency, lifetimes, Arc::clone(&counters))),
             facts: Arc::new(Facts::new(
@@ -166,7 +166,6 @@ impl EngineBuilder {
             limits: self.limits,
             clock: self.clock,
             upkeep: Default::default(),
-            submissions: Default::default(),
             queries: Default::default(),
             streams: Default::default(),
             small_writes: Default::default(),

@@ -75,7 +75,7 @@ impl Engine {
 
     /// Parses, checks and plans a Cypher submission once, to submit it many times.
     pub fn prepare(&self, cypher: &str) -> Result<Prepared, Error> {
-        self.0.shared.prepare(cypher)
+        self.0.shared.prepare(cypher, &self.0.shared.tasks.current())
     }
 
     /// Does now what dropping the last clone would do: cancels running submissions, then flushes and
@@ -90,9 +90,10 @@ impl Engine {
         cypherflow_query::Clock::timestamp(&self.0.shared.clock)
     }
 
-    /// The specs of the engine's tasks, in the order of registration.
-    pub fn tasks(&self) -> impl ExactSizeIterator<Item = &Spec> {
-        self.0.shared.tasks.tasks.iter().map(|task| &task.spec)
+    /// The specs of the engine's tasks, in the order of registration, and then those [offered](Self::offer).
+    pub fn tasks(&self) -> impl ExactSizeIterator<Item = Spec> + use<> {
+        Vec::from_iter(self.0.shared.tasks.current().tasks.iter().map(|task| task.spec.clone()))
+            .into_iter()
     }
 
     /// The names of the engine's parsers. The first is the default, and `cypher` is the last.
@@ -164,7 +165,7 @@ impl Engine {
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tasks: Vec<_> = self.tasks().map(|spec| &spec.name).collect();
+        let tasks: Vec<_> = self.tasks().map(|spec| spec.name).collect();
         f.debug_struct("Engine").field("tasks", &tasks).finish_non_exhaustive()
     }
 }

@@ -6,12 +6,12 @@ use super::Shared;
 use crate::{
     Error, ExpressionParser, Prepared, Submission,
     submission::{CYPHER, Source, Work},
+    task::TaskSet,
 };
 
 impl Shared {
-    pub fn prepare(&self, cypher: &str) -> Result<Prepared, Error> {
-        let parse = || Prepared::parse(cypher, &self.tasks, &self.procedures);
-        self.submissions.get_or_try_insert(cypher, parse)
+    pub fn prepare(&self, cypher: &str, tasks: &TaskSet) -> Result<Prepared, Error> {
+        tasks.plans.get_or_try_insert(cypher, || Prepared::parse(cypher, tasks, &self.procedures))
     }
 
     pub fn parser_names(&self) -> impl Iterator<Item = &str> {
@@ -73,8 +73,8 @@ impl Shared {
         let prepared = match source {
             Source::Graph(graph) => return Ok(Work::Graph(graph)),
             Source::Prepared(prepared) => prepared,
-            Source::Text { text, .. } => self.prepare(&text)?,
-            Source::Ast(statement) => Prepared::new(*statement, "", tasks, procedures)?,
+            Source::Text { text, .. } => self.prepare(&text, &tasks.current())?,
+            Source::Ast(statement) => Prepared::new(*statement, "", &tasks.current(), procedures)?,
         };
         Ok(Work::Cypher(prepared, params))
     }

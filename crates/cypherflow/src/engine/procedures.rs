@@ -6,16 +6,16 @@ use cypherflow_graph::{NodeId, Value};
 use cypherflow_query::{Procedures, Signature, Types};
 use cypherflow_store::{Derivation, RESULTS_SPACE};
 
-use crate::{experience::Ledger, task::TaskSet};
+use crate::{Spec, experience::Ledger, task::Roster};
 
-pub(super) fn of(tasks: &TaskSet, ledger: &Arc<Ledger>) -> Procedures {
+pub(super) fn of(tasks: &Arc<Roster>, ledger: &Arc<Ledger>) -> Procedures {
     let mut procedures = Procedures::default();
     register_tasks(&mut procedures, tasks);
     register_derivations(&mut procedures, Arc::clone(ledger));
     procedures
 }
 
-fn register_tasks(procedures: &mut Procedures, tasks: &TaskSet) {
+fn register_tasks(procedures: &mut Procedures, tasks: &Arc<Roster>) {
     let columns = [
         ("name", Types::STRING),
         ("version", Types::STRING),
@@ -27,7 +27,7 @@ fn register_tasks(procedures: &mut Procedures, tasks: &TaskSet) {
         ("volatile", Types::BOOLEAN),
         ("policy", Types::MAP),
     ];
-    let rows = tasks.tasks.iter().map(|task| &task.spec).map(|spec| {
+    let row = |spec: &Spec| {
         let texts = [
             Some(&spec.name),
             spec.version.as_ref(),
@@ -42,10 +42,13 @@ fn register_tasks(procedures: &mut Procedures, tasks: &TaskSet) {
             spec.policy(),
         ];
         texts.map(Value::from).into_iter().chain(rest).collect()
+    };
+    // The tasks hold plans, and those hold this procedure.
+    let roster = Arc::downgrade(tasks);
+    procedures.register("cypherflow.tasks", Signature::new([], columns), move |_, _| {
+        let set = roster.upgrade().map(|roster| roster.current().into_owned());
+        Ok(set.iter().flat_map(|set| &set.tasks).map(|task| row(&task.spec)).collect())
     });
-    let rows: Vec<_> = rows.collect();
-    procedures
-        .register("cypherflow.tasks", Signature::new([], columns), move |_, _| Ok(rows.clone()));
 }
 
 fn register_derivations(procedures: &mut Procedures, ledger: Arc<Ledger>) {

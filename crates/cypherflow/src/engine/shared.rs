@@ -13,13 +13,13 @@ use foldhash::fast::RandomState;
 
 use super::{execute::Planned, load::Load, writer::Writer};
 use crate::{
-    ExpressionParser, FileSweep, Files, Prepared,
+    ExpressionParser, FileSweep, Files,
     clock::Clock,
     cluster::Replica,
     experience::{Experience, Facts, Kinds, Ledger, Versions},
     history::{History, SubmissionsView},
     run::{Flights, Run, Watchdog},
-    task::TaskSet,
+    task::Roster,
     upkeep::Upkeep,
 };
 
@@ -28,7 +28,7 @@ pub(crate) type Running = DashMap<u64, Arc<Run>, RandomState>;
 
 /// What an engine's submissions and queries have in common.
 pub(crate) struct Shared {
-    pub tasks: Arc<TaskSet>,
+    pub tasks: Arc<Roster>,
     /// The first is the default.
     pub parsers: Vec<Box<dyn ExpressionParser>>,
     pub preconditions: Vec<super::builder::Precondition>,
@@ -50,7 +50,6 @@ pub(crate) struct Shared {
     pub limits: Limits,
     pub clock: Clock,
     pub upkeep: Upkeep,
-    pub submissions: PlanCache<Prepared>,
     pub(super) queries: PlanCache<Planned>,
     /// How many streams have a thread.
     pub(super) streams: AtomicU64,

@@ -39,6 +39,16 @@ impl Kinds {
         Self(kinds)
     }
 
+    /// Keeps the tasks' output labels for results, unless facts have them.
+    pub fn adopt(&self, tasks: &TaskSet) {
+        for &label in tasks.tasks.iter().flat_map(|task| task.labels.iter()) {
+            let mut kind = self.0.entry(label).or_insert(Kind::Result);
+            if *kind != Kind::Fact {
+                *kind = Kind::Result;
+            }
+        }
+    }
+
     /// Claims the labels that a submission wrote, unless facts have one of them.
     pub fn claim_for_results(
         self: &Arc<Self>,

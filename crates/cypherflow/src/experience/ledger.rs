@@ -22,7 +22,12 @@ use super::{
     recorder::{ByContent, Recipes},
     table::Table,
 };
-use crate::{Error, engine::Counters, lifecycle::Produced, task::CompiledTask};
+use crate::{
+    Error,
+    engine::Counters,
+    lifecycle::Produced,
+    task::{CompiledTask, TaskSet},
+};
 
 /// How many accesses to the tables are fetched ahead together.
 pub(crate) const BATCH: usize = 64;
@@ -33,7 +38,8 @@ pub(crate) struct Ledger {
     /// Apart, so that a miss does not wait for a batch that is being recorded. Locked before `state`.
     pub(super) by_key: Mutex<Table>,
     pub(super) state: Mutex<State>,
-    pub lifetimes: Arc<Lifetimes>,
+    /// That of the lifetimes, to be read without a lock.
+    has_ttl: AtomicBool,
     counters: Arc<Counters>,
     is_full: AtomicBool,
 }
@@ -102,7 +108,7 @@ impl Finder<'_> {
             let lock = || (ledger.state.lock(), ledger.counters.next_task_id());
             let State { data, withdrawn, .. } = &*state.get_or_insert_with(lock).0;
             let (lifetimes, derivation) =
-                (&ledger.lifetimes, &data.results.derivations[index as usize]);
+                (&data.lifetimes, &data.results.derivations[index as usize]);
             let is_ahead = |expiry| expiry > *now.get_or_insert_with(|| lifetimes.clock.now());
             derivation.key == key
                 && !withdrawn.contains(index)
@@ -110,7 +116,7 @@ impl Finder<'_> {
         };
         let mut derivation = by_key.find(key_hash(key), &mut is_usable)?;
         // One that had expired is usable again if its time to live has grown, beside its successor.
-        while ledger.lifetimes.has_ttl
+        while ledger.has_ttl.load(Relaxed)
             && let Some(later) = by_key.find(key_hash(key), |it| it > derivation && is_usable(it))
         {
             derivation = later;
@@ -135,11 +141,11 @@ impl Ledger {
     ) -> Self {
         let recipes = results.recipes.iter().map(|recipe| (recipe.digest, recipe.parameters));
         let ((by_key, collected), lifetimes) = (table_of_keys(&results), Arc::new(lifetimes));
-        let is_full = is_full(&results).into();
+        let (is_full, has_ttl) = (is_full(&results).into(), lifetimes.has_ttl.into());
         let state = State {
             recipes: recipes.zip(0..).collect(),
             withdrawn: results.revoked.all(),
-            data: Arc::new(Linked::new(results, Arc::clone(&lifetimes))),
+            data: Arc::new(Linked::new(results, lifetimes)),
             by_content: None,
             collected,
             recency,
@@ -147,7 +153,21 @@ impl Ledger {
             found: None,
             doomed: HashMap::default(),
         };
-        Self { by_key: by_key.into(), state: state.into(), lifetimes, counters, is_full }
+        Self { by_key: by_key.into(), state: state.into(), has_ttl, counters, is_full }
+    }
+
+    pub fn lifetimes(&self) -> Arc<Lifetimes> {
+        Arc::clone(&self.state.lock().data.lifetimes)
+    }
+
+    /// Takes these for the engine's tasks from now on.
+    pub fn adopt(&self, tasks: &TaskSet) {
+        let State { data, expiring, .. } = &mut *self.state.lock();
+        let lifetimes = Arc::new(data.lifetimes.followed_by(tasks));
+        self.has_ttl.store(lifetimes.has_ttl, Relaxed);
+        if Arc::make_mut(data).adopt(lifetimes) {
+            *expiring = Expiring::default();
+        }
     }
 
     #[inline]
@@ -296,8 +316,8 @@ impl Ledger {
             Arc::make_mut(&mut state.data).link();
         }
         let State { data, expiring, .. } = &mut *state;
-        if versions == Versions::Current && self.lifetimes.has_ttl {
-            for derivation in expiring.take_due(&data.results, &self.lifetimes) {
+        if versions == Versions::Current && data.lifetimes.has_ttl {
+            for derivation in expiring.take_due(&data.results, &data.lifetimes) {
                 Arc::make_mut(data).demote(derivation, Standing::Outdated);
             }
         }

@@ -3,35 +3,58 @@
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 use cypherflow_store::{Derivation, Recipe, Results};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::{clock::Clock, task::TaskSet};
 
 pub(crate) struct Lifetimes {
-    /// The time to live in milliseconds, by the digest of each of the engine's tasks.
-    tasks: HashMap<[u8; 32], Option<u64>>,
-    /// Whether any has one. If not, the clock is never read.
+    /// The digests of the engine's tasks.
+    current: HashSet<[u8; 32]>,
+    /// Times to live in milliseconds, by digest. Those of replaced tasks stay, for running submissions.
+    ttls: HashMap<[u8; 32], u64>,
+    /// Whether there is any. If not, the clock is never read.
     pub has_ttl: bool,
     pub clock: Clock,
 }
 
 impl Lifetimes {
     pub fn new(tasks: &TaskSet, clock: Clock) -> Self {
-        let millis = |ttl: std::time::Duration| ttl.as_millis().try_into().unwrap_or(u64::MAX);
-        let tasks = tasks.tasks.iter().map(|task| (task.digest, task.spec.ttl.map(millis)));
-        let tasks = HashMap::from_iter(tasks);
-        Self { has_ttl: tasks.values().any(Option::is_some), tasks, clock }
+        Self::of(tasks, HashMap::default(), clock)
+    }
+
+    /// What it becomes when `tasks` replace those that it was made for.
+    pub(super) fn followed_by(&self, tasks: &TaskSet) -> Self {
+        Self::of(tasks, self.ttls.clone(), self.clock.clone())
+    }
+
+    fn of(tasks: &TaskSet, mut ttls: HashMap<[u8; 32], u64>, clock: Clock) -> Self {
+        for task in &tasks.tasks {
+            match task.spec.ttl {
+                Some(ttl) => {
+                    ttls.insert(task.digest, ttl.as_millis().try_into().unwrap_or(u64::MAX))
+                }
+                None => ttls.remove(&task.digest),
+            };
+        }
+        let current = tasks.tasks.iter().map(|task| task.digest).collect();
+        Self { current, has_ttl: !ttls.is_empty(), ttls, clock }
     }
 
     pub fn is_current(&self, recipe: &Recipe) -> bool {
-        self.tasks.contains_key(&recipe.digest)
+        self.current.contains(&recipe.digest)
+    }
+
+    /// Whether both say the same of every result of `recipe`.
+    pub(super) fn agrees_with(&self, other: &Self, recipe: &Recipe) -> bool {
+        self.is_current(recipe) == other.is_current(recipe)
+            && self.ttls.get(&recipe.digest) == other.ttls.get(&recipe.digest)
     }
 
     /// When `derivation` expires, by the time to live that its task has now.
     #[inline]
     pub fn expiry(&self, results: &Results, derivation: &Derivation) -> Option<u64> {
         let recipe = self.has_ttl.then(|| &results.recipes[derivation.recipe as usize])?;
-        self.tasks.get(&recipe.digest)?.map(|ttl| derivation.time.saturating_add(ttl))
+        self.ttls.get(&recipe.digest).map(|&ttl| derivation.time.saturating_add(ttl))
     }
 }
 

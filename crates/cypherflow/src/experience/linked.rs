@@ -14,7 +14,7 @@ pub(crate) struct Linked {
     pub results: Results,
     /// How many collections in this process have led to it.
     pub sweeps: u64,
-    lifetimes: Arc<Lifetimes>,
+    pub(super) lifetimes: Arc<Lifetimes>,
     /// The lowest standing of any derivation.
     pub(super) lowest: Standing,
     linked_derivations: usize,
@@ -70,6 +70,16 @@ impl Linked {
             marks: Chunks::default(),
             earlier_producers: Chunks::default(),
         }
+    }
+
+    /// Judges its results by `lifetimes` from now on. Returns whether it must be linked anew for that.
+    pub(super) fn adopt(&mut self, lifetimes: Arc<Lifetimes>) -> bool {
+        let before = std::mem::replace(&mut self.lifetimes, Arc::clone(&lifetimes));
+        let differs = self.results.recipes.iter().any(|it| !before.agrees_with(&lifetimes, it));
+        if differs {
+            *self = Self { sweeps: self.sweeps, ..Self::new(self.results.clone(), lifetimes) };
+        }
+        differs
     }
 
     pub fn is_linked(&self) -> bool {

@@ -92,7 +92,7 @@ impl Watch<'_> {
         let ledger = self.ledger;
         let (sweep, results) = Sweep::start(&old.results, whole, mentioned);
         let ((by_key, collected), by_content) = (table_of_keys(&results), ByContent::new(&results));
-        let mut data = Linked::new(results, Arc::clone(&ledger.lifetimes));
+        let mut data = Linked::new(results, Arc::clone(&old.lifetimes));
         data.sweeps = old.sweeps + 1;
         // Otherwise the next query would do this, with the ledger locked.
         let is_queried = old.has_been_queried();
@@ -119,6 +119,7 @@ impl Watch<'_> {
         let (mut by_key, mut state) = (ledger.by_key.lock(), ledger.state.lock());
         let found = state.found.take().unwrap_or_default();
         next.catch_up(&state.data.results, &found.nodes);
+        next.data.adopt(Arc::clone(&state.data.lifetimes));
         found.derivations.iter().for_each(|it| recency.touch(it, state.recency.stamp(it)));
         (state.withdrawn, state.collected) = (next.data.results.revoked.all(), collected);
         let replaced = (

@@ -153,7 +153,8 @@ impl Inquiry {
         repeated: Option<Entry<'_>>,
         made: Option<Entry<'_>>,
     ) -> Option<Cause> {
-        let current = self.shared.tasks.tasks.iter().find(|it| it.name == task.name);
+        let tasks = self.shared.tasks.current();
+        let current = tasks.named(&task.name);
         let spec = current.filter(|it| it.version == task.version).map(|it| &it.spec);
         if spec.is_some_and(|spec| spec.volatile) {
             return Some(Cause::Volatile);

@@ -90,7 +90,8 @@ impl Pasts {
             return Arc::clone(past);
         }
         let earlier = survey.earlier.get(&task.name).map_or(&[][..], Vec::as_slice);
-        let current = shared.tasks.tasks.iter().find(|it| it.name == task.name);
+        let tasks = shared.tasks.current();
+        let current = tasks.named(&task.name);
         let current = current.map(|it| (&it.version, Arc::new(it.spec.definition())));
         let stored = || {
             let recipes = recorded.entries().map(|entry| entry.recipe);

@@ -67,10 +67,15 @@ impl Keeper {
         }
     }
 
-    /// Whether the facts have been written, or results forgotten, since the last update.
+    /// Whether the facts have been written, results forgotten or tasks offered since the last update.
     pub fn is_behind(&self) -> bool {
         !Arc::ptr_eq(&self.observed.facts, &self.engine.shared().facts.snapshot())
             || self.outside.has_forgotten(self.engine.shared())
+            || self.has_old_tasks()
+    }
+
+    fn has_old_tasks(&self) -> bool {
+        self.observed.tasks.id != self.engine.shared().tasks.current().id
     }
 
     /// When an update should look at the files that it follows.
@@ -103,7 +108,8 @@ impl Keeper {
     fn catch_up(&mut self, edits: Edits) -> Result<Option<Update>, Error> {
         let is_asked = !edits.is_empty() || !self.has_reported;
         let (shared, stop) = (self.engine.shared(), &|| self.inbox.is_dropped.load(Relaxed));
-        let has_changed = self.outside.has_changed(shared, &self.observed.files, stop);
+        let has_changed =
+            self.outside.has_changed(shared, &self.observed.files, stop) || self.has_old_tasks();
         let is_moved = !std::ptr::eq(&*self.observed.facts, &*shared.facts.snapshot());
         if !has_changed && !is_moved && edits.is_empty() && self.is_answered {
             return Ok(None);
@@ -171,7 +177,7 @@ impl Keeper {
         let (_, settled) = self.whole.as_ref().filter(|_| !self.is_lost)?;
         let settled =
             settled.as_ref().filter(|it| it.can_be_revised() && !self.table.reads_provenance);
-        let (tasks, now) = (&self.engine.shared().tasks, &*self.observed.facts);
+        let (tasks, now) = (&self.observed.tasks, &*self.observed.facts);
         let keeps_shape = |node, new: &Record, is_copy| {
             settled.is_some_and(|settled| settled.keeps_shape(node, new, is_copy, tasks))
         };
@@ -252,8 +258,9 @@ impl Keeper {
 
         let has_succeeded = outcome.status() == Status::Succeeded;
         let pins = self.observed.pins.clone();
-        let settled =
-            run.take_remains().map(|it| Settled::new(it, has_succeeded, &shared.tasks, pins));
+        let settled = run
+            .take_remains()
+            .map(|it| Settled::new(it, has_succeeded, &self.observed.tasks, pins));
         let size = settled.as_ref().map_or(0, Settled::size);
         self.share.grow_to(size)?;
         let mut table = Table::of(outcome.rows().values().into());
@@ -283,6 +290,7 @@ impl Keeper {
         let shared = self.engine.shared();
         read(Site {
             shared,
+            tasks: &self.observed.tasks,
             id: of.id(),
             cancelled: &self.inbox.is_dropped,
             logged: false,

@@ -18,6 +18,7 @@ use crate::{
     engine::Shared,
     files::{Pins, Reading},
     forward::forward,
+    task::TaskSet,
 };
 
 /// Nodes and relationships go by their indexes among the facts.
@@ -121,6 +122,8 @@ pub(super) fn changed_keys<'a>(old: &'a Record, new: &'a Record) -> impl Iterato
 #[derive(Clone)]
 pub(crate) struct Observed {
     pub facts: Arc<Graph>,
+    /// The engine's tasks as they were when its graph was last built.
+    pub tasks: Arc<TaskSet>,
     pub reads: Arc<Mutex<Reads>>,
     /// The files as they were when its graph was last built.
     pub files: Arc<Reading>,
@@ -132,7 +135,14 @@ impl Observed {
     /// The facts as they are now, with nothing read yet.
     pub fn new(shared: &Shared, folder: WorkingFolder) -> Self {
         let (files, pins) = Reading::of_watch(&shared.files, folder);
-        Self { facts: shared.facts.snapshot(), reads: Arc::default(), files: Arc::new(files), pins }
+        let tasks = shared.tasks.current().into_owned();
+        Self {
+            facts: shared.facts.snapshot(),
+            tasks,
+            reads: Arc::default(),
+            files: Arc::new(files),
+            pins,
+        }
     }
 
     fn inner(&self) -> &Graph {

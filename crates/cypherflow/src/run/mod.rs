@@ -20,7 +20,7 @@ mod watchdog;
 mod wave;
 
 use std::{
-    sync::{Arc, atomic::AtomicBool},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
     time::Instant,
 };
 
@@ -44,7 +44,7 @@ use crate::{
     lifecycle::{Machine, Produced},
     live::Observed,
     submission::{Ending, Mode, Projection, Site},
-    task::Logs,
+    task::{Logs, TaskSet},
 };
 
 /// Where a submission came from, and who may come back for it.
@@ -72,6 +72,8 @@ pub(crate) struct Run {
     id: SubmissionId,
     origin: Origin,
     share: Share,
+    /// The engine's tasks as they were when it was first built, unless those were its own.
+    tasks: OnceLock<Option<Arc<TaskSet>>>,
     reading: Reading,
     /// The same moment on both clocks, the second in milliseconds since 1970.
     started: (Instant, u64),
@@ -157,6 +159,7 @@ impl Run {
             reading: Reading::of_submission(&shared.files, origin.folder.clone()),
             origin,
             share,
+            tasks: OnceLock::new(),
             started: (Instant::now(), shared.clock.now()),
             cancelled: AtomicBool::new(false),
             logs: Arc::default(),
@@ -203,8 +206,14 @@ impl Run {
     }
 
     fn site(&self) -> Site<'_> {
+        let roster = &self.shared.tasks;
+        let pin = || match &self.origin.observed {
+            Some(observed) => Some(Arc::clone(&observed.tasks)),
+            None => roster.extended(),
+        };
         Site {
             shared: &self.shared,
+            tasks: self.tasks.get_or_init(pin).as_ref().unwrap_or(&roster.own),
             id: self.id,
             cancelled: &self.cancelled,
             logged: self.is_watched(),

@@ -19,6 +19,7 @@ use crate::{
     experience::{Claims, Experience, Versions},
     lifecycle::{Excerpt, Machine},
     live::Observed,
+    task::TaskSet,
 };
 
 /// A graph of up to this many elements is quick to instantiate.
@@ -36,6 +37,7 @@ pub(crate) enum Work {
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
     pub shared: &'a Shared,
+    pub tasks: &'a Arc<TaskSet>,
     pub id: SubmissionId,
     pub cancelled: &'a AtomicBool,
     /// Whether events may be asked for.
@@ -143,8 +145,11 @@ impl Work {
         }
     }
 
-    pub fn build(self, site: Site<'_>) -> Result<Built, Error> {
-        let (is_quick, tasks) = (self.is_quick(), &site.shared.tasks);
+    pub fn build(mut self, site: Site<'_>) -> Result<Built, Error> {
+        if let Self::Cypher(prepared, params) = self {
+            self = Self::Cypher(prepared.for_tasks(site.tasks, site.shared)?, params);
+        }
+        let (is_quick, tasks) = (self.is_quick(), site.tasks);
         let mut pattern = None;
         let (written, params) = match self {
             Self::Excerpt(excerpt) => {
@@ -160,9 +165,6 @@ impl Work {
                 let Subgraph { draft, columns, .. } = *graph;
                 let (has_created, returns) = (draft.node_count() > 0, Returns::Columns(columns));
                 (Written { draft, copies: None, has_created, returns }, Params::default())
-            }
-            Self::Cypher(prepared, _) if !Arc::ptr_eq(&prepared.0.tasks, tasks) => {
-                return Err(Error::Refused("the statement was prepared by another engine".into()));
             }
             Self::Cypher(prepared, params) => match &prepared.0.program {
                 Program::Recall { query, why } => {

@@ -10,7 +10,11 @@ use cypherflow_graph::ArcStr;
 use cypherflow_query::{Params, Procedures, Query};
 
 use super::{Submission, copying, pattern, recall};
-use crate::{Error, task::TaskSet};
+use crate::{
+    Error,
+    engine::Shared,
+    task::{SetId, TaskSet},
+};
 
 /// A Cypher submission that has been parsed, checked and planned by
 /// [`Engine::prepare`](crate::Engine::prepare), for that engine.
@@ -22,7 +26,17 @@ pub(super) struct Compiled {
     pub program: Program,
     /// Whether the work of building its graph and rows is bounded by its short text.
     pub is_quick: bool,
-    pub tasks: Arc<TaskSet>,
+    /// The tasks that it was planned for.
+    tasks: SetId,
+    origin: Origin,
+}
+
+/// What a statement is planned from again, once the engine's tasks have changed.
+enum Origin {
+    /// It only writes, which means the same with any tasks.
+    Unneeded,
+    Text,
+    Tree(Box<Statement>),
 }
 
 pub(super) enum Program {
@@ -44,9 +58,23 @@ impl Prepared {
         &self.0.text
     }
 
+    /// The same statement, as it is planned for `tasks`.
+    #[inline]
+    pub(super) fn for_tasks(self, tasks: &TaskSet, shared: &Shared) -> Result<Self, Error> {
+        match &self.0.origin {
+            _ if self.0.tasks == tasks.id => Ok(self),
+            _ if self.0.tasks.engine != tasks.id.engine => {
+                Err(Error::Refused("the statement was prepared by another engine".into()))
+            }
+            Origin::Unneeded => Ok(self),
+            Origin::Text => shared.prepare(&self.0.text, tasks),
+            Origin::Tree(tree) => Self::new((**tree).clone(), "", tasks, &shared.procedures),
+        }
+    }
+
     pub(crate) fn parse(
         text: &str,
-        tasks: &Arc<TaskSet>,
+        tasks: &TaskSet,
         procedures: &Procedures,
     ) -> Result<Self, Error> {
         let statement =
@@ -58,7 +86,7 @@ impl Prepared {
     pub(crate) fn new(
         statement: Statement,
         text: &str,
-        tasks: &Arc<TaskSet>,
+        tasks: &TaskSet,
         procedures: &Procedures,
     ) -> Result<Self, Error> {
         cypherflow_cypher::check(&statement).map_err(|mistake| Error::syntax(mistake, text))?;
@@ -67,9 +95,14 @@ impl Prepared {
         };
         let mut survey = Survey::default();
         survey.query(&query);
-        let compile = |query: ast::Query| {
-            let statement = Statement { mode, kind: StatementKind::Query(query), span };
-            Query::from_ast(statement, Some(text).filter(|text| !text.is_empty()), procedures)
+        let whole = |query| Statement { mode, kind: StatementKind::Query(query), span };
+        let compile = |query| {
+            Query::from_ast(whole(query), Some(text).filter(|text| !text.is_empty()), procedures)
+        };
+        let origin = match text {
+            _ if query.writes() && !survey.searches => Origin::Unneeded,
+            "" => Origin::Tree(whole(query.clone()).into()),
+            _ => Origin::Text,
         };
 
         let (program, is_quick) = if query.writes() {
@@ -102,7 +135,8 @@ impl Prepared {
             text: text.into(),
             program,
             is_quick,
-            tasks: Arc::clone(tasks),
+            tasks: tasks.id,
+            origin,
         })))
     }
 }

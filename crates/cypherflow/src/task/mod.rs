@@ -10,6 +10,7 @@ mod log;
 mod output;
 mod policy;
 mod profile;
+mod roster;
 mod spec;
 mod variables;
 mod version;
@@ -23,7 +24,8 @@ pub use inputs::{InputError, Inputs, Match};
 pub(crate) use log::Logs;
 pub use output::Output;
 pub use policy::Transient;
-pub(crate) use profile::{Profile, Signature, TaskSet};
+pub(crate) use profile::{Profile, SetId, Signature, TaskSet};
+pub(crate) use roster::Roster;
 pub use spec::{Cardinality, Input, Spec};
 pub use variables::{SpecMistake, SpecPart, Variables};
 

@@ -7,19 +7,30 @@
 use std::sync::Arc;
 
 use cypherflow_cypher::ast;
-use cypherflow_graph::{Direction, Draft, Labels, Numbering, Symbol};
+use cypherflow_graph::{ArcStr, Direction, Draft, Labels, Numbering, Symbol};
+use cypherflow_query::PlanCache;
 use dashmap::DashMap;
-use foldhash::{HashSet, fast::RandomState};
+use foldhash::{HashMap, fast::RandomState};
 
 use super::{AnyTask, Cardinality, CompiledTask};
-use crate::Error;
+use crate::{Error, Prepared};
 
 /// Signatures depend on what users submit, so only so many are remembered.
 const MAX_PROFILES: usize = 10_000;
 
-/// The tasks of an engine.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SetId {
+    pub engine: u64,
+    generation: u64,
+}
+
+/// The tasks of an engine at one time.
 pub(crate) struct TaskSet {
+    pub id: SetId,
     pub tasks: Vec<Arc<CompiledTask>>,
+    /// Submissions, as they are planned for these tasks.
+    pub plans: PlanCache<Prepared>,
+    numbers: HashMap<ArcStr, usize>,
     /// The properties whose presence specs test. The first 64 have a bit in a signature.
     keys: Numbering<Symbol>,
     /// The types that specs need at their output node, and whether they lead into it. With many, some
@@ -48,33 +59,46 @@ pub(crate) struct Profile {
 
 impl TaskSet {
     pub fn new(tasks: Vec<AnyTask>, files: &crate::Files) -> Result<Self, Error> {
-        let mut set = Self {
-            tasks: Vec::new(),
-            keys: Numbering::default(),
-            rels: Numbering::default(),
-            needs_outgoing: false,
-            profiles: DashMap::default(),
-        };
-        let mut names = HashSet::default();
+        let mut set = Self::empty(SetId { engine: crate::random(), generation: 0 });
         for task in tasks {
-            let task = CompiledTask::new(task, files)?;
-            let refuse = |why: &str| Error::Spec {
-                task: task.name.to_string(),
-                message: why.into(),
-                mistake: None,
-            };
-            if !names.insert(task.name.clone()) {
-                return Err(refuse("another task has the same name"));
-            }
-            if names.len() > usize::from(u16::MAX) {
-                return Err(refuse("an engine holds at most 65,535 tasks"));
-            }
-            set.add(task);
+            set.add(CompiledTask::new(task, files)?.into())?;
         }
         Ok(set)
     }
 
-    fn add(&mut self, task: CompiledTask) {
+    /// An empty set, to take the place of this one.
+    pub(super) fn successor(&self) -> Self {
+        Self::empty(SetId { generation: self.id.generation + 1, ..self.id })
+    }
+
+    fn empty(id: SetId) -> Self {
+        Self {
+            id,
+            tasks: Vec::new(),
+            plans: PlanCache::default(),
+            numbers: HashMap::default(),
+            keys: Numbering::default(),
+            rels: Numbering::default(),
+            needs_outgoing: false,
+            profiles: DashMap::default(),
+        }
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Arc<CompiledTask>> {
+        self.numbers.get(name).map(|&number| &self.tasks[number])
+    }
+
+    pub(super) fn add(&mut self, task: Arc<CompiledTask>) -> Result<(), Error> {
+        let refuse = |why: &str| {
+            Err(Error::Spec { task: task.name.to_string(), message: why.into(), mistake: None })
+        };
+        if self.named(&task.name).is_some() {
+            return refuse("another task has the same name");
+        }
+        if self.tasks.len() == usize::from(u16::MAX) {
+            return refuse("an engine holds at most 65,535 tasks");
+        }
+        self.numbers.insert(task.name.clone(), self.tasks.len());
         for &key in task.computed_keys.iter().filter(|_| task.tests_presence_only) {
             self.keys.number(key);
         }
@@ -82,7 +106,8 @@ impl TaskSet {
             self.rels.number((rel_type, direction == Direction::Incoming));
             self.needs_outgoing |= direction == Direction::Outgoing;
         }
-        self.tasks.push(Arc::new(task));
+        self.tasks.push(task);
+        Ok(())
     }
 
     #[inline]

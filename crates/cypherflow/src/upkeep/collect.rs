@@ -250,7 +250,7 @@ fn report_on_results(
         .for_each(|it| by_recipe[results.derivations[it as usize].recipe as usize] += 1);
     let mut unknown_tasks = BTreeMap::new();
     for (recipe, count) in results.recipes.iter().zip(by_recipe) {
-        if count > 0 && shared.tasks.tasks.iter().all(|task| task.name != recipe.task) {
+        if count > 0 && shared.tasks.current().named(&recipe.task).is_none() {
             *unknown_tasks.entry(recipe.task.to_string()).or_default() += count;
         }
     }

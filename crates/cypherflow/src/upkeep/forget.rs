@@ -247,7 +247,8 @@ impl Engine {
             ));
         }
         let (shared, snapshot) = (self.shared(), self.shared().ledger.snapshot());
-        let own = shared.tasks.tasks.iter().map(|task| &*task.name);
+        let current = shared.tasks.current();
+        let own = current.tasks.iter().map(|task| &*task.name);
         let known =
             BTreeSet::from_iter(own.chain(snapshot.results.recipes.iter().map(|it| &*it.task)));
         match tasks.iter().find(|task| !known.contains(task.as_str())) {

@@ -118,11 +118,13 @@ impl Plan {
         now: u64,
         held: &RoaringBitmap,
     ) -> Vec<u32> {
-        let lifetimes = &shared.ledger.lifetimes;
+        let lifetimes = shared.ledger.lifetimes();
         // Only a program that has a task can tell which of its versions are old.
-        let own = HashSet::from_iter(shared.tasks.tasks.iter().map(|task| &task.name));
-        let is_outdated =
-            results.recipes.iter().map(|it| own.contains(&it.task) && !lifetimes.is_current(it));
+        let tasks = shared.tasks.current();
+        let is_outdated = results
+            .recipes
+            .iter()
+            .map(|it| tasks.named(&it.task).is_some_and(|task| task.digest != it.digest));
         let (is_outdated, revoked) = (Vec::from_iter(is_outdated), results.revoked.all());
         let mut usable = Vec::new();
         for (index, derivation) in results.whole(0).filter(|it| !held.contains(it.0)) {

@@ -25,6 +25,7 @@ mod live_files;
 mod live_model;
 mod live_upkeep;
 mod model;
+mod offers;
 mod paths;
 mod policies;
 mod references;
