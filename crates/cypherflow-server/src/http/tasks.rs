@@ -31,7 +31,7 @@ struct TaskSpec<'a> {
     config: Styled<&'a Value>,
     priority: i64,
     volatile: bool,
-    /// Those that are set of `timeout`, `retries`, `backoff`, `concurrency`, `rate`, `batch` and `ttl`.
+    /// Those that are set of `timeout`, `retries`, `backoff`, `concurrency`, `slots`, `rate`, `batch` and `ttl`.
     /// Times are in seconds.
     #[schema(value_type = serde_json::Value)]
     policy: Value,

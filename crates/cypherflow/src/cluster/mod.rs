@@ -4,13 +4,19 @@
 //! which changes in no other way, so they all agree.
 
 mod apply;
+mod call;
+mod executor;
 mod log;
+mod offers;
 mod replica;
 
 use std::sync::{Arc, Weak};
 
 pub(crate) use apply::Kind;
+pub use call::{Call, Reply};
+pub use executor::{Executor, Profile, Remote};
 pub use log::{Log, Message, Read};
+pub use offers::{Offer, Offers};
 pub(crate) use replica::Replica;
 
 use crate::{Engine, engine::Shared};

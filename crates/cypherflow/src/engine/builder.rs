@@ -13,14 +13,14 @@ use super::{
 use crate::{
     AnyTask, Error, ExpressionParser, Files, Retention, WriteLimits,
     clock::Clock,
-    cluster::{Log, Replica},
+    cluster::{Executor, Log, Offers, Replica},
     experience::{Facts, Kinds, Ledger, Lifetimes, Sweeper},
     history::History,
     submission::CYPHER,
     task::{Roster, TaskSet},
 };
 
-pub(crate) type Precondition = Box<dyn Fn() -> Result<(), String> + Send + Sync>;
+pub(crate) type Precondition = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
 
 /// Describes an [`Engine`]. Without a [data folder](Self::data_folder) it keeps everything in memory.
 #[derive(Default)]
@@ -36,6 +36,7 @@ pub struct EngineBuilder {
     clock: Clock,
     budget: Option<u64>,
     replica: Option<Replica>,
+    executor: Option<Arc<dyn Executor>>,
 }
 
 impl EngineBuilder {
@@ -62,7 +63,7 @@ impl EngineBuilder {
         mut self,
         check: impl Fn() -> Result<(), String> + Send + Sync + 'static,
     ) -> Self {
-        self.preconditions.push(Box::new(check));
+        self.preconditions.push(Arc::new(check));
         self
     }
 
@@ -111,8 +112,23 @@ impl EngineBuilder {
         self
     }
 
+    /// Has `executor` compute every task whose version is pinned.
+    pub fn executor(mut self, executor: Arc<dyn Executor>) -> Self {
+        self.executor = Some(executor);
+        self
+    }
+
+    /// The tasks that have been registered, as a worker computes them.
+    pub fn offers(&self) -> Result<Offers, Error> {
+        let parser = self.parsers.first().map_or(CYPHER, |parser| parser.name().into());
+        Offers::new(&self.tasks, parser, self.preconditions.clone())
+    }
+
     /// Checks the specs and reads the data folder.
-    pub fn build(self) -> Result<Engine, Error> {
+    pub fn build(mut self) -> Result<Engine, Error> {
+        if let Some(executor) = &self.executor {
+            self.tasks.iter_mut().for_each(|task| task.send_to(&**executor));
+        }
         for (at, name) in self.parsers.iter().map(|parser| parser.name()).enumerate() {
             if name == CYPHER || self.parsers[..at].iter().any(|earlier| earlier.name() == name) {
                 return Err(Error::Refused(format!("there is already a parser named `{name}`")));
@@ -159,6 +175,7 @@ impl EngineBuilder {
             counters,
             writer,
             replica: self.replica,
+            executor: self.executor,
             running,
             load: Default::default(),
             flights: Default::default(),

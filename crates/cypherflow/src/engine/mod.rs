@@ -20,6 +20,7 @@ mod writer;
 use std::{fmt, sync::Arc};
 
 pub use builder::EngineBuilder;
+pub(crate) use builder::Precondition;
 use cypherflow_store::Request;
 pub use dry_run::{Forecast, Prospect};
 pub(crate) use execute::off_thread;

@@ -42,6 +42,7 @@ pub(crate) struct Shared {
     pub writer: Option<Writer>,
     /// `None` outside a cluster.
     pub replica: Option<Replica>,
+    pub executor: Option<Arc<dyn crate::cluster::Executor>>,
     pub running: Arc<Running>,
     pub load: Arc<Load>,
     pub flights: Flights,

@@ -56,6 +56,18 @@ impl Machine {
         out.extend(events);
     }
 
+    /// What keeps its active tasks from being computed elsewhere, if anything does.
+    pub fn obstacles(&self) -> Option<String> {
+        let is_awaited = |task: usize| {
+            let mut all = self.instances.iter().zip(0..);
+            all.any(|(it, instance)| usize::from(it.task) == task && self.is_active(instance))
+        };
+        let obstacles = self.tasks.tasks.iter().enumerate().filter_map(|(number, task)| {
+            task.remote.as_ref()?.obstacle().filter(|_| is_awaited(number))
+        });
+        obstacles.reduce(|all, next| format!("{all}\n{next}"))
+    }
+
     /// The id of the first task that a profile rejects, in the cursor's section.
     fn first_rejected_id(&self, cursor: &EventCursor) -> u64 {
         match cursor.sections.checked_sub(1).map(|at| &self.grafts()[at]) {

@@ -135,7 +135,9 @@ impl Run {
         state.outcome.clone().unwrap_or_else(|| {
             let (machine, ledger) = (state.machine(), Arc::clone(&self.shared.ledger));
             let tasks = machine.map_or(0, Machine::task_count);
-            Ok(Outcome::unfinished(tasks, self.head_with(machine).into(), ledger))
+            let outcome = Outcome::unfinished(tasks, self.head_with(machine).into(), ledger);
+            let remote = machine.filter(|_| self.shared.executor.is_some());
+            Ok(outcome.held_up_by(remote.and_then(Machine::obstacles)))
         })
     }
 

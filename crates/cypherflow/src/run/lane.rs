@@ -17,6 +17,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use cypherflow_graph::ArcStr;
 use parking_lot::Mutex;
 use tokio::runtime;
 use tracing::{Instrument, Span};
@@ -24,7 +25,7 @@ use tracing::{Instrument, Span};
 use super::flights::Ticket;
 use crate::{
     Inputs, Output,
-    task::{CompiledTask, Computation, Compute, Computed},
+    task::{CompiledTask, Computation, Compute, Computed, Usage},
 };
 
 /// A call shorter than this, in microseconds, is not worth handing to another thread.
@@ -90,14 +91,18 @@ pub(super) struct Finished {
     pub output: Result<Output, String>,
     pub at: Instant,
     pub cost: Duration,
+    /// The name of the worker that ran it, if one did.
+    #[allow(dead_code)]
+    pub worker: Option<ArcStr>,
 }
 
 impl Finished {
     #[inline]
     fn new(result: std::thread::Result<Described>, began: Instant) -> Self {
         let at = Instant::now();
-        let (output, cost) = result.unwrap_or_else(|panic| (Err(panicked(&*panic)), None));
-        Self { output, at, cost: cost.unwrap_or(at - began) }
+        let (output, usage) = result.unwrap_or_else(|panic| (Err(panicked(&*panic)), None));
+        let Usage { cost, worker } = usage.unwrap_or(Usage { cost: at - began, worker: None });
+        Self { output, at, cost, worker }
     }
 
     pub fn failed(reason: &str) -> Self {
@@ -105,16 +110,16 @@ impl Finished {
     }
 
     pub fn at_once(output: Result<Output, String>) -> Self {
-        Self { output, at: Instant::now(), cost: Duration::ZERO }
+        Self { output, at: Instant::now(), cost: Duration::ZERO, worker: None }
     }
 }
 
-type Described = (Result<Output, String>, Option<Duration>);
+type Described = (Result<Output, String>, Option<Usage>);
 
 /// Formatting an error runs its author's code, so this is called where panics are caught.
 #[inline]
-fn described((computed, cost): (Computed, Option<Duration>)) -> Described {
-    (computed.map_err(|error| describe(&*error)), cost)
+fn described((computed, usage): (Computed, Option<Usage>)) -> Described {
+    (computed.map_err(|error| describe(&*error)), usage)
 }
 
 /// An error and its causes, leaving out those that it quotes itself.

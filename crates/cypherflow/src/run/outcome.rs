@@ -50,6 +50,14 @@ impl Outcome {
         Self(Arc::new(Parts { record, answer: OnceLock::new(), has_rows, task_count, ledger }))
     }
 
+    /// Gives an unfinished one its notice.
+    pub(super) fn held_up_by(self, obstacle: Option<String>) -> Self {
+        if obstacle.is_some() {
+            _ = self.0.answer.set((Rows::default(), obstacle));
+        }
+        self
+    }
+
     fn answer(&self) -> &(Rows, Option<String>) {
         self.0.answer.get_or_init(|| {
             let kept = self.0.has_rows.then(|| Answer::unpack(&self.0.record.appendix).ok());
@@ -103,7 +111,8 @@ impl Outcome {
         &self.0.record.errors
     }
 
-    /// Why a read was answered from Experience and not computed, if it was.
+    /// Why a read was answered from Experience and not computed, if it was. While the submission
+    /// runs, which of its tasks wait because no worker offers them.
     pub fn notice(&self) -> Option<&str> {
         self.answer().1.as_deref()
     }

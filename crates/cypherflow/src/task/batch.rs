@@ -81,10 +81,12 @@ impl Batcher {
             }
         };
         let call = self.gate.call(slot, move || (this.compute)(inputs));
-        let Some(Attempt { result, cost, jitter }) = unless(deserted, call).await else { return };
+        let Some(Attempt { result, cost, jitter, .. }) = unless(deserted, call).await else {
+            return;
+        };
         let cost = cost.div_f64(count as f64);
         for (reply, result) in replies.into_iter().zip(one_each(result, count)) {
-            _ = reply.send(Attempt { result, cost, jitter });
+            _ = reply.send(Attempt { result, cost, jitter, worker: None });
         }
     }
 }

@@ -29,6 +29,8 @@ pub(crate) struct CompiledTask {
     pub tests_presence_only: bool,
     pub inputs: Vec<CompiledInput>,
     pub compute: Compute,
+    /// Where `compute` sends its calls, unless it runs here.
+    pub remote: Option<std::sync::Arc<dyn crate::cluster::Remote>>,
     pub lane: Lane,
     pub files: Files,
 }
@@ -79,6 +81,7 @@ impl CompiledTask {
         let version = spec.version.get_or_insert_with(|| version::of_this_program().into()).clone();
         let checker = Checker(&spec);
         checker.check_outline()?;
+        let remote = function.remote();
         let (compute, lane) = function.govern(&spec).map_err(|why| checker.error(why))?;
 
         let (variable, labels) = checker.part(SpecPart::Output, &spec.output, output_of)?;
@@ -106,13 +109,14 @@ impl CompiledTask {
             output_variable: variable,
             files: files.clone(),
             compute,
+            remote,
             lane,
             spec,
         })
     }
 }
 
-fn digest(spec: &Spec) -> [u8; 32] {
+pub(crate) fn digest(spec: &Spec) -> [u8; 32] {
     let texts =
         [Some(&spec.name), spec.version.as_ref(), Some(&spec.output), Some(&spec.computed_when)];
     let mut bytes = Vec::new();

@@ -4,6 +4,7 @@ use std::{
     collections::VecDeque, future::poll_fn, pin::pin, sync::Arc, task::Poll, time::Duration,
 };
 
+use cypherflow_graph::ArcStr;
 use tokio::{
     runtime,
     sync::{Mutex, OwnedSemaphorePermit, Semaphore, oneshot},
@@ -32,11 +33,17 @@ pub(super) struct Attempt<T> {
     pub cost: Duration,
     /// From 0 to 1. The members of a batch share it, so that they come back together.
     pub jitter: f64,
+    pub worker: Option<ArcStr>,
 }
 
 impl<T> Attempt<T> {
+    pub fn new(result: Result<T, TaskError>, cost: Duration) -> Self {
+        let jitter = crate::random() as f64 / u64::MAX as f64;
+        Self { result, cost, jitter, worker: None }
+    }
+
     pub fn cancelled() -> Self {
-        Self { result: Err(CANCELLED.into()), cost: Duration::ZERO, jitter: 0.0 }
+        Self::new(Err(CANCELLED.into()), Duration::ZERO)
     }
 }
 
@@ -44,7 +51,7 @@ impl Gate {
     pub fn new(spec: &Spec, is_closure: bool) -> Self {
         let holds_thread = is_closure || spec.blocking;
         let threads = holds_thread.then(|| Lane::threads(spec.blocking));
-        let slots = spec.policy.concurrency.into_iter().chain(threads).min();
+        let slots = spec.policy.at_once().into_iter().chain(threads).min();
         let slots = slots.map(|slots| Semaphore::new(slots.min(Semaphore::MAX_PERMITS)).into());
         Self { policy: spec.policy, holds_thread, slots, starts: Mutex::default() }
     }
@@ -120,8 +127,7 @@ async fn timed<T>(
             .unwrap_or_else(|_| Err(format!("it timed out after {limit:?}").into())),
         None => call.await,
     };
-    let jitter = crate::random() as f64 / u64::MAX as f64;
-    Attempt { result, cost: began.elapsed(), jitter }
+    Attempt::new(result, began.elapsed())
 }
 
 /// The output of `work`, which is dropped if `stop` comes first.

@@ -1,12 +1,13 @@
 //! Wraps a compute function in its task's policy. A task without one is left as it is.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use super::{
-    Compute, Computed, Function, Inputs, Output, Spec, Transient,
+    Compute, Computed, Function, Inputs, Output, Spec, Transient, Usage,
     batch::Batcher,
     gate::{Attempt, Gate},
     policy::Policy,
+    remote,
 };
 use crate::run::{Lane, describe};
 
@@ -29,6 +30,10 @@ impl Function {
             (Self::Batch(compute), Some(size)) => {
                 let batcher = Batcher::new(Gate::new(spec, false), size, compute);
                 with_retries(policy, move |inputs| Arc::clone(&batcher).call(inputs))
+            }
+            // Retries stay here, so that a call that backs off holds no worker's slot.
+            (Self::Remote(to), _) => {
+                with_retries(policy, move |inputs| remote::call(Arc::clone(&to), inputs))
             }
             (Self::Single(_), Some(_)) => return Err("`batch` needs `compute_batch`".into()),
             (Self::Batch(_), None) => return Err("`compute_batch` needs `batch`".into()),
@@ -53,7 +58,7 @@ where
     F: Future<Output = Attempt<Output>> + Send + 'static,
 {
     let call = Arc::new(call);
-    Compute::Async(Box::new(move |inputs| {
+    Compute::Async(Arc::new(move |inputs| {
         let call = Arc::clone(&call);
         Box::pin(async move {
             let mut attempts = 1;
@@ -70,10 +75,10 @@ where
     }))
 }
 
-fn conclude(last: Attempt<Output>, attempts: u64) -> (Computed, Option<Duration>) {
+fn conclude(last: Attempt<Output>, attempts: u64) -> (Computed, Option<Usage>) {
     let computed = last.result.map_err(|error| match attempts {
         1 => error,
         _ => format!("after {attempts} attempts: {}", describe(&*error)).into(),
     });
-    (computed, Some(last.cost))
+    (computed, Some(Usage { cost: last.cost, worker: last.worker }))
 }

@@ -49,7 +49,7 @@ pub(crate) enum Element {
 
 impl Element {
     #[inline]
-    fn properties(&self) -> &Properties {
+    pub fn properties(&self) -> &Properties {
         match self {
             Self::Node(Record { properties, .. }) | Self::Rel(_, properties) => properties,
         }

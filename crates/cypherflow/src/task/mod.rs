@@ -10,6 +10,7 @@ mod log;
 mod output;
 mod policy;
 mod profile;
+mod remote;
 mod roster;
 mod spec;
 mod variables;
@@ -18,7 +19,8 @@ mod version;
 use std::{pin::Pin, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-pub(crate) use compile::{CompiledInput, CompiledTask};
+pub(crate) use compile::{CompiledInput, CompiledTask, digest};
+use cypherflow_graph::ArcStr;
 pub(crate) use inputs::{Element, Given};
 pub use inputs::{InputError, Inputs, Match};
 pub(crate) use log::Logs;
@@ -82,15 +84,23 @@ pub trait Task: Send + Sync + 'static {
 
 pub(crate) type Computed = Result<Output, TaskError>;
 type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
-/// Gives its cost too, if that is not simply the time that it took.
-pub(crate) type Computation = Boxed<(Computed, Option<Duration>)>;
+/// Gives its usage too, if that is not simply the time that it took here.
+pub(crate) type Computation = Boxed<(Computed, Option<Usage>)>;
 type ComputeBatch =
-    Box<dyn Fn(Vec<Inputs>) -> Boxed<Result<Vec<Computed>, TaskError>> + Send + Sync>;
+    Arc<dyn Fn(Vec<Inputs>) -> Boxed<Result<Vec<Computed>, TaskError>> + Send + Sync>;
 
+/// How long a call ran, and where.
+pub(crate) struct Usage {
+    pub cost: Duration,
+    /// `None` for this process.
+    pub worker: Option<ArcStr>,
+}
+
+#[derive(Clone)]
 pub(crate) enum Compute {
     /// Needs no future, and so no allocation.
-    Plain(Box<dyn Fn(&Inputs) -> Computed + Send + Sync>),
-    Async(Box<dyn Fn(Inputs) -> Computation + Send + Sync>),
+    Plain(Arc<dyn Fn(&Inputs) -> Computed + Send + Sync>),
+    Async(Arc<dyn Fn(Inputs) -> Computation + Send + Sync>),
 }
 
 impl Compute {
@@ -103,12 +113,15 @@ impl Compute {
 }
 
 /// A compute function as its author gave it.
+#[derive(Clone)]
 enum Function {
     Single(Compute),
     Batch(ComputeBatch),
+    Remote(Arc<dyn crate::cluster::Remote>),
 }
 
 /// A task that is ready to be registered: any [`Task`], or a [`Spec`] with a closure.
+#[derive(Clone)]
 pub struct AnyTask {
     spec: Spec,
     function: Function,
@@ -140,7 +153,7 @@ impl Spec {
         self,
         compute: impl Fn(&Inputs) -> Result<O, TaskError> + Send + Sync + 'static,
     ) -> AnyTask {
-        let compute = Compute::Plain(Box::new(move |inputs| compute(inputs).map(Into::into)));
+        let compute = Compute::Plain(Arc::new(move |inputs| compute(inputs).map(Into::into)));
         AnyTask { spec: self, function: Function::Single(compute) }
     }
 
@@ -153,7 +166,7 @@ impl Spec {
         O: Into<Output>,
         F: Future<Output = Result<O, TaskError>> + Send + 'static,
     {
-        let compute = Compute::Async(Box::new(move |inputs| {
+        let compute = Compute::Async(Arc::new(move |inputs| {
             let future = compute(inputs);
             Box::pin(async move { (future.await.map(Into::into), None) })
         }));
@@ -169,7 +182,7 @@ impl Spec {
     where
         F: Future<Output = Result<Vec<Result<Output, TaskError>>, TaskError>> + Send + 'static,
     {
-        let function = Function::Batch(Box::new(move |batch| Box::pin(compute(batch))));
+        let function = Function::Batch(Arc::new(move |batch| Box::pin(compute(batch))));
         AnyTask { spec: self, function }
     }
 }

@@ -21,7 +21,7 @@ impl Transient {
         Self(error.into())
     }
 
-    pub(super) fn marks(error: &(dyn std::error::Error + 'static)) -> bool {
+    pub(crate) fn marks(error: &(dyn std::error::Error + 'static)) -> bool {
         std::iter::successors(Some(error), |error| error.source()).any(|error| error.is::<Self>())
     }
 }
@@ -32,6 +32,7 @@ pub(crate) struct Policy {
     pub retries: u32,
     pub backoff: Option<Duration>,
     pub concurrency: Option<usize>,
+    pub slots: Option<usize>,
     pub rate: Option<(u32, Duration)>,
     pub batch: Option<usize>,
 }
@@ -60,14 +61,22 @@ impl Spec {
         self
     }
 
-    /// Allows so many calls at once, across all submissions.
+    /// Allows so many calls at once in each process. Unlike [`concurrency`](Self::concurrency), it
+    /// lets more workers do more.
+    #[must_use]
+    pub fn slots(mut self, calls: usize) -> Self {
+        self.policy.slots = Some(calls);
+        self
+    }
+
+    /// Allows so many calls at once, across all submissions and workers.
     #[must_use]
     pub fn concurrency(mut self, calls: usize) -> Self {
         self.policy.concurrency = Some(calls);
         self
     }
 
-    /// Lets no more than `calls` start in any time `per`, across all submissions.
+    /// Lets no more than `calls` start in any time `per`, across all submissions and workers.
     #[must_use]
     pub fn rate(mut self, calls: u32, per: Duration) -> Self {
         self.policy.rate = Some((calls, per));
@@ -95,7 +104,7 @@ impl Spec {
     /// assert_eq!(spec.policy().to_string(), "{batch: 8, retries: 3}");
     /// ```
     pub fn policy(&self) -> Value {
-        let Policy { timeout, retries, backoff, concurrency, rate, batch } = self.policy;
+        let Policy { timeout, retries, backoff, concurrency, slots, rate, batch } = self.policy;
         let seconds = |time: Duration| Value::from(time.as_secs_f64());
         let count = |count: usize| Value::Integer(count.try_into().unwrap_or(i64::MAX));
         let rate = rate.map(|(calls, per)| {
@@ -107,6 +116,7 @@ impl Spec {
             ("retries", (retries > 0).then(|| count(retries as usize))),
             ("backoff", backoff.map(seconds)),
             ("concurrency", concurrency.map(count)),
+            ("slots", slots.map(count)),
             ("rate", rate),
             ("batch", batch.map(count)),
             ("ttl", self.ttl.map(seconds)),
@@ -122,11 +132,17 @@ impl Policy {
         let zeros = [
             ("timeout", self.timeout == Some(Duration::ZERO)),
             ("concurrency", self.concurrency == Some(0)),
+            ("slots", self.slots == Some(0)),
             ("rate", self.rate.is_some_and(|(calls, per)| calls == 0 || per.is_zero())),
             ("batch", self.batch == Some(0)),
         ];
         let zero = zeros.into_iter().find(|&(_, is_zero)| is_zero);
         zero.map_or(Ok(()), |(name, _)| Err(format!("`{name}` must be more than zero")))
+    }
+
+    /// The most calls at once in one process.
+    pub(crate) fn at_once(self) -> Option<usize> {
+        self.concurrency.into_iter().chain(self.slots).min()
     }
 
     /// The wait before each retry, without jitter.

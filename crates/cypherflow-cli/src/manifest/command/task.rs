@@ -27,9 +27,10 @@ pub(in crate::manifest) fn task(
     let is_pinned = task.version.is_some();
     let program =
         Launch { command, env, inherit_env, secret_env, files, is_pinned }.resolve(text)?;
-    let processes = task.concurrency.or(thread::available_parallelism().ok());
-    let spec = versioned(spec, program.version.clone())
-        .concurrency(processes.map_or(1, NonZeroUsize::get));
+    let mut spec = versioned(spec, program.version.clone());
+    if task.concurrency.is_none() {
+        spec = spec.slots(thread::available_parallelism().map_or(1, NonZeroUsize::get));
+    }
 
     let (form, pool) = (Form::new(&spec, variables), Pool::new(program));
     let (is_batched, is_pipelined) = (batch.is_some(), pipeline.is_some());
