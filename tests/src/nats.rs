@@ -1,23 +1,14 @@
 //! Real NATS servers with JetStream, on free loopback ports.
 
 use std::{
-    env, fs,
+    fs,
     net::{TcpListener, TcpStream},
-    path::PathBuf,
     process::{Child, Command, Stdio},
-    sync::LazyLock,
 };
 
 use tempfile::TempDir;
 
-use crate::wait_until;
-
-static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let folders = env::split_paths(&path).chain(["/usr/sbin".into()]);
-    let found = folders.map(|folder| folder.join("nats-server")).find(|it| it.is_file());
-    found.expect("these tests need `nats-server` on the PATH")
-});
+use crate::{nats_server, wait_until};
 
 /// One server, or three in a cluster. Dropping it kills them.
 #[derive(Debug)]
@@ -76,7 +67,7 @@ impl Nats {
 
     /// Starts a server that has been killed, with what it had stored.
     pub fn start(&mut self, node: usize) {
-        let mut command = Command::new(&*PROGRAM);
+        let mut command = Command::new(nats_server());
         command.args(["--config", &format!("n{node}.conf")]).current_dir(&self.folder);
         let Node { port, process } = &mut self.nodes[node];
         let child = process.insert(command.stderr(Stdio::null()).spawn().unwrap());
