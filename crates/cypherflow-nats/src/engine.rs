@@ -13,6 +13,7 @@ impl Cluster {
         self.members.update(|own| own.is_engine = true);
         let engine = builder.log(self.link.member, log).build()?;
         self.link.runtime.spawn(report_departures(Arc::clone(&self.members), engine.downgrade()));
+        self.follow_tasks(engine.downgrade())?;
         Ok(engine)
     }
 }

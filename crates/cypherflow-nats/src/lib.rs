@@ -18,6 +18,7 @@ mod log;
 mod members;
 mod objects;
 mod options;
+mod registry;
 
 pub use cluster::Cluster;
 pub use error::Error;

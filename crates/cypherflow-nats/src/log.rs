@@ -61,7 +61,7 @@ impl NatsLog {
         Ok(Self { cluster, stream, id, news: news.into(), missed: last.into() })
     }
 
-    async fn publish(&self, id: &str, message: &[u8]) -> Result<(), Error> {
+    pub async fn publish(&self, id: &str, message: &[u8]) -> Result<(), Error> {
         let Cluster { link, objects, .. } = &self.cluster;
         let payload = objects.pack(message.into(), || format!("log/{id}")).await?;
         let message = PublishMessage::build().message_id(id).payload(payload);

@@ -4,13 +4,19 @@ use cypherflow::Engine;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::{BodyRoom, Limits, Page, access::Access, http::Watches, metrics::Metrics};
+use crate::{
+    BodyRoom, Limits, Page,
+    access::Access,
+    http::{Watches, cluster::Cluster},
+    metrics::Metrics,
+};
 
 /// What the connections of one server share.
 pub(crate) struct App {
     /// The service's name.
     pub name: String,
     pub engine: Engine,
+    pub cluster: Option<Cluster>,
     pub access: Access,
     pub limits: Limits,
     pub metrics: Metrics,

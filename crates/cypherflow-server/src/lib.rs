@@ -33,7 +33,10 @@ mod web;
 
 pub use axum;
 pub use error::ServeError;
-pub use http::{ApiError, BodyRoom, UpdateJson};
+pub use http::{
+    ApiError, BodyRoom, UpdateJson,
+    cluster::{Member, Offer},
+};
 pub use limits::Limits;
 pub use server::{Listening, Server};
 pub use tls::Tls;

@@ -8,10 +8,10 @@ use tokio::{sync::Semaphore, time};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Limits, Page, ServeError, Tls,
+    Limits, Member, Page, ServeError, Tls,
     access::Access,
     app::App,
-    http,
+    http::{self, cluster::Cluster},
     listener::{Connections, Listener},
     metrics::Metrics,
 };
@@ -26,6 +26,7 @@ const DRAIN_POLL: Duration = Duration::from_millis(10);
 pub struct Server {
     name: String,
     engine: Engine,
+    cluster: Option<Cluster>,
     http: Option<SocketAddr>,
     bolt: Option<SocketAddr>,
     grpc: Option<SocketAddr>,
@@ -47,6 +48,7 @@ impl Server {
         Self {
             name: name.into(),
             engine,
+            cluster: None,
             http: None,
             bolt: None,
             grpc: None,
@@ -115,6 +117,15 @@ impl Server {
         Self { is_private: true, ..self.token(token) }
     }
 
+    /// Says that the engine is one of a cluster, whose `members` it then shows. That must be quick.
+    pub fn cluster(
+        self,
+        name: impl Into<String>,
+        members: impl Fn() -> Vec<Member> + Send + Sync + 'static,
+    ) -> Self {
+        Self { cluster: Some(Cluster { name: name.into(), members: Box::new(members) }), ..self }
+    }
+
     /// Replaces the default limits.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
@@ -164,6 +175,7 @@ impl Server {
             name,
             metrics: Metrics::new(engine.clone()),
             engine,
+            cluster: self.cluster,
             access,
             limits,
             stopping: CancellationToken::new(),

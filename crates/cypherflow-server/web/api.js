@@ -26,6 +26,7 @@
  * @property {string} state
  * @property {string[]} transitions
  * @property {string | null} [reason]
+ * @property {string | null} [worker] Where its result was computed, in a cluster.
  * @property {NodeRecord} [output]
  *
  * @typedef {{taskId: number, task: string, node: number, state: string, reason: string | null}} Transition
@@ -154,10 +155,10 @@ export function follow(id, { transition, restart, signal }) {
   });
 }
 
-/** @type {Promise<{service: string, parsers: string[], examples: string[], pages: {title: string, path: string}[]}> | undefined} */
+/** @type {Promise<{service: string, cluster: string | null, parsers: string[], examples: string[], pages: {title: string, path: string}[]}> | undefined} */
 let described;
 
-/** The service's name, parsers (the default first), examples and pages. */
+/** The service's name, cluster, parsers (the default first), examples and pages. */
 export function site() {
   described ??= request("/v1/site");
   return described;

@@ -40,7 +40,8 @@ export async function showHeader() {
   );
   const described = await site();
   service.textContent = described.service;
-  const views = VIEWS.map(({ name, title }) => ({ title, path: `/#/${name}` }));
+  const offered = VIEWS.filter(({ name }) => name !== "cluster" || described.cluster);
+  const views = offered.map(({ name, title }) => ({ title, path: `/#/${name}` }));
   const links = [...views, ...described.pages].map(({ title, path }) =>
     h("a", { href: path }, title),
   );

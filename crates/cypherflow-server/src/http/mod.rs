@@ -1,5 +1,6 @@
 //! HTTP: the routes, and what every request passes through on its way to them.
 
+pub(crate) mod cluster;
 mod error;
 mod events;
 mod explain;
@@ -82,6 +83,7 @@ pub(crate) fn router(app: &Arc<App>, own: Router) -> Router {
         .routes(routes!(upkeep::forget))
         .routes(routes!(upkeep::gc))
         .routes(routes!(tasks::registered))
+        .routes(routes!(cluster::overview))
         .routes(routes!(service::health))
         .routes(routes!(service::metrics))
         .merge(web::routes(app))

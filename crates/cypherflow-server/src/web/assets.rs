@@ -47,6 +47,7 @@ pub(super) const ASSETS: &[(&str, &str)] = embed![
     "text.js",
     "values.js",
     "views/buckets.js",
+    "views/cluster.js",
     "views/history.js",
     "views/index.js",
     "views/neighbourhood.js",

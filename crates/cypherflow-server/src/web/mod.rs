@@ -35,6 +35,8 @@ pub(crate) fn routes(app: &App) -> OpenApiRouter<Arc<App>> {
 struct Site<'a> {
     /// The service's name.
     service: &'a str,
+    /// The name of its cluster, if it is in one.
+    cluster: Option<&'a str>,
     /// The first is the default.
     parsers: Vec<&'a str>,
     /// Expressions to try.
@@ -56,6 +58,7 @@ async fn site(State(app): Shared) -> Response {
     let pages = app.pages.iter().map(|page| PageLink { title: &page.title, path: page.path() });
     wire::json(&Site {
         service: &app.name,
+        cluster: app.cluster.as_ref().map(|cluster| &*cluster.name),
         parsers: app.engine.parsers().collect(),
         examples: &app.examples,
         pages: pages.collect(),

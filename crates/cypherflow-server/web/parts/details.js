@@ -58,12 +58,13 @@ function provenanceSection({ record, isResult }) {
 
 /** @param {Subject} subject */
 function tasksSection({ tasks = [] }) {
-  const items = tasks.map(({ name, state, transitions, reason }) =>
+  const items = tasks.map(({ name, state, transitions, reason, worker }) =>
     h(
       "li",
       {},
       h("div", { class: "row" }, h("strong", { class: "grow" }, name), badge(state)),
       h("p", { class: "muted" }, reason ?? transitions.join(" → ")),
+      worker && h("p", { class: "muted" }, `Computed on ${worker}`),
     ),
   );
   return items.length > 0 && h("ul", { class: "list", "aria-label": "Its tasks" }, items);

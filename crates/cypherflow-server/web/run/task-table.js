@@ -7,6 +7,7 @@ import { createPager, table } from "../parts/table.js";
 import { STATES } from "./lifecycle.js";
 
 /** @import { Task } from "../api.js" */
+/** @import { Child } from "../dom.js" */
 
 /**
  * @typedef {{state: string, node: string, offset: number, limit: number}} Filter
@@ -62,8 +63,8 @@ export function createTaskTable(source, showNode, explain) {
   });
   const pager = createPager(PAGE, turn);
 
-  /** @param {Task} task */
-  const row = ({ id, name, node, state, reason, output }) => {
+  /** @type {(task: Task, hasWorkers: boolean) => Child[]} */
+  const row = ({ id, name, node, state, reason, output, worker }, hasWorkers) => {
     const hasOutput = output && (state === "Computed" || state === "Cached");
     const show = {
       id: `task-${id}`,
@@ -75,6 +76,7 @@ export function createTaskTable(source, showNode, explain) {
       h("button", show, `#${node}`),
       name,
       badge(state),
+      ...(hasWorkers ? [worker] : []),
       hasOutput ? resultLink(output) : h("span", { class: "muted" }, reason),
       h("button", { id: `why-${id}`, class: "chip nowrap", onclick: () => explain(id) }, "Why?"),
     ];
@@ -91,10 +93,11 @@ export function createTaskTable(source, showNode, explain) {
       });
       if (asked !== latest) return;
       if (offset >= total && offset > 0) return turn(0);
+      const hasWorkers = tasks.some((task) => task.worker);
       const rows = table(
         "Tasks",
-        ["Node", "Task", "State", "Output or reason", "Cause"],
-        tasks.map(row),
+        ["Node", "Task", "State", ...(hasWorkers ? ["Worker"] : []), "Output or reason", "Cause"],
+        tasks.map((task) => row(task, hasWorkers)),
       );
       keepingFocus(() => fill(body, total > 0 ? rows : h("p", { class: "empty" }, "No tasks.")));
       pager.show(offset, total);

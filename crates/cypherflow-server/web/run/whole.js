@@ -37,6 +37,7 @@ export async function showWhole(picture, setting) {
       ...task,
       // The events of an expansion can come before the picture that has its nodes.
       output: picture.nodes[task.node] && settledRecord(picture.nodes[task.node], [task]),
+      worker: picture.nodes[task.node]?.tasks.find((it) => it.name === task.name)?.worker,
     }));
   const tasks = createTaskTable(sourceOf(withOutputs), (node) => nodes.focus(node), explain);
 

@@ -18,4 +18,5 @@ export const VIEWS = [
   { name: "buckets", title: "Buckets", load: () => import("./buckets.js") },
   { name: "neighbourhood", title: "Neighbourhood", load: () => import("./neighbourhood.js") },
   { name: "tasks", title: "Tasks", load: () => import("./tasks.js") },
+  { name: "cluster", title: "Cluster", load: () => import("./cluster.js") },
 ];

@@ -13,10 +13,12 @@ pub(crate) enum Kind {
     Barrier = 0,
     /// An engine has gone.
     Left = 1,
+    /// The tasks that workers have announced may have changed.
+    Announcement = 32,
 }
 
 impl Kind {
-    const ALL: &[Self] = &[Self::Barrier, Self::Left];
+    const ALL: &[Self] = &[Self::Barrier, Self::Left, Self::Announcement];
 
     pub(super) fn read(from: &mut Decoder<'_>) -> Result<Self, Malformed> {
         let [number] = from.array()?;
@@ -36,13 +38,16 @@ pub(crate) struct Stamp {
 
 /// Returns whether the entry took effect. An error stops the replica, which could only diverge.
 pub(super) fn apply(
-    _shared: &Arc<Shared>,
+    shared: &Arc<Shared>,
     stamp: Stamp,
     kind: Kind,
     bytes: &[u8],
 ) -> Result<bool, Error> {
     match kind {
         Kind::Barrier => {}
+        Kind::Announcement => {
+            shared.tasks.on_announcement.get().into_iter().for_each(|look| look())
+        }
         Kind::Left => {
             let member = u64::from_le_bytes(Decoder::new(bytes).array().map_err(unreadable)?);
             let Stamp { position, time, author } = stamp;

@@ -5,6 +5,7 @@
 
 mod apply;
 mod call;
+mod catalog;
 mod executor;
 mod log;
 mod offers;
@@ -14,6 +15,7 @@ use std::sync::{Arc, Weak};
 
 pub(crate) use apply::Kind;
 pub use call::{Call, Reply};
+pub use catalog::Catalog;
 pub use executor::{Executor, Profile, Remote};
 pub use log::{Log, Message, Read};
 pub use offers::{Offer, Offers};

@@ -173,14 +173,12 @@ impl Core {
     fn next_message(&self, clock: &Clock) -> Option<(u64, Vec<u8>)> {
         let mut state = self.state.lock();
         self.queued.wait_while(&mut state, |it| it.queue.is_empty() && it.stopped.is_none());
-        let (first, mut message) = (state.count - state.queue.len() as u64, vec![FORMAT]);
-        [self.member, first, clock.now()].into_iter().for_each(|it| message.put_count(it));
+        let first = state.count - state.queue.len() as u64;
+        let mut message = head(self.member, first, clock.now());
         while message.len() < MESSAGE_BYTES
             && let Some((kind, bytes)) = state.queue.pop_front()
         {
-            message.push(kind as u8);
-            message.put_count(bytes.len() as u64);
-            message.extend(bytes);
+            put_entry(&mut message, kind, &bytes);
         }
         state.stopped.is_none().then_some((first, message))
     }
@@ -227,6 +225,25 @@ impl Core {
         }
         Ok(())
     }
+}
+
+/// One empty entry from a process that is no replica, and so has no number and no say in the time.
+pub(super) fn anonymous_message(kind: Kind) -> Vec<u8> {
+    let mut message = head(0, 0, 0);
+    put_entry(&mut message, kind, &[]);
+    message
+}
+
+fn head(author: u64, first: u64, time: u64) -> Vec<u8> {
+    let mut message = vec![FORMAT];
+    [author, first, time].into_iter().for_each(|it| message.put_count(it));
+    message
+}
+
+fn put_entry(message: &mut Vec<u8>, kind: Kind, bytes: &[u8]) {
+    message.push(kind as u8);
+    message.put_count(bytes.len() as u64);
+    message.extend(bytes);
 }
 
 /// With the number of the message's first entry.

@@ -25,6 +25,7 @@ pub(crate) use inputs::{Element, Given};
 pub use inputs::{InputError, Inputs, Match};
 pub(crate) use log::Logs;
 pub use output::Output;
+pub(crate) use policy::Policy;
 pub use policy::Transient;
 pub(crate) use profile::{Profile, SetId, Signature, TaskSet};
 pub(crate) use roster::Roster;

@@ -17,11 +17,18 @@ pub(crate) struct Roster {
     extended: OnceLock<RwLock<Arc<TaskSet>>>,
     /// Held by the one who replaces the set.
     turn: Mutex<()>,
+    /// Brings the set up to date with the cluster.
+    pub on_announcement: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
 
 impl Roster {
     pub fn new(own: TaskSet) -> Self {
-        Self { own: own.into(), extended: OnceLock::new(), turn: Mutex::new(()) }
+        Self {
+            own: own.into(),
+            extended: OnceLock::new(),
+            turn: Mutex::new(()),
+            on_announcement: OnceLock::new(),
+        }
     }
 
     /// The current set, unless that is [`own`](Self::own).
@@ -62,7 +69,7 @@ impl Engine {
 
 impl Shared {
     pub(crate) fn offer(&self, offered: Vec<AnyTask>) -> Vec<Error> {
-        let Roster { own, extended, turn } = &*self.tasks;
+        let Roster { own, extended, turn, .. } = &*self.tasks;
         let (_turn, before) = (turn.lock(), self.tasks.current());
         let (mut set, mut errors) = (before.successor(), Vec::new());
         let kept = own.tasks.iter().cloned().map(Ok);
