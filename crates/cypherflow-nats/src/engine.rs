@@ -4,12 +4,14 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use cypherflow::{Engine, EngineBuilder, cluster::WeakEngine};
 
-use crate::{Cluster, Error, log::NatsLog, members::Members};
+use crate::{Cluster, Error, log::NatsLog, members::Members, work::NatsExecutor};
 
 impl Cluster {
     /// Builds an engine that shares the cluster's Experience. It blocks until that has caught up.
     pub fn engine(&self, builder: EngineBuilder) -> Result<Engine, Error> {
         let log = self.link.block_on(NatsLog::open(self))?;
+        let executor = self.link.block_on(NatsExecutor::start(self))?;
+        let builder = builder.executor(executor.clone());
         self.members.update(|own| own.is_engine = true);
         let engine = builder.log(self.link.member, log).build()?;
         self.link.runtime.spawn(report_departures(Arc::clone(&self.members), engine.downgrade()));

@@ -19,8 +19,10 @@ mod members;
 mod objects;
 mod options;
 mod registry;
+mod work;
 
 pub use cluster::Cluster;
 pub use error::Error;
 pub use members::{Member, Offer};
 pub use options::Options;
+pub use work::Worker;

@@ -1,5 +1,7 @@
 //! The object store, for whatever is larger than a message.
 
+use std::time::Duration;
+
 use async_nats::jetstream::{
     object_store::{DeleteErrorKind, ObjectStore},
     stream::{self, DiscardPolicy},
@@ -23,14 +25,20 @@ pub(crate) struct Objects {
 }
 
 impl Objects {
-    /// The client would let a lagging replica answer reads, so the stream is made here.
     pub async fn open(link: &Link) -> Result<Self, Error> {
-        let bucket = link.name("objects");
+        Self::expiring(link, "objects", Duration::ZERO).await
+    }
+
+    /// A store whose objects last for `max_age`, unless that is zero. The client would let a lagging
+    /// replica answer reads, so the stream is made here.
+    pub async fn expiring(link: &Link, part: &str, max_age: Duration) -> Result<Self, Error> {
+        let bucket = link.name(part);
         link.stream(stream::Config {
             name: format!("OBJ_{bucket}"),
             subjects: vec![format!("$O.{bucket}.C.>"), format!("$O.{bucket}.M.>")],
             discard: DiscardPolicy::New,
             allow_rollup: true,
+            max_age,
             ..Default::default()
         })
         .await?;
@@ -76,6 +84,12 @@ impl Objects {
         }
         bytes.push(form);
         Ok(bytes.into())
+    }
+
+    /// A packed message that holds `bytes`.
+    pub fn inline(mut bytes: Vec<u8>) -> Bytes {
+        bytes.push(INLINE);
+        bytes.into()
     }
 
     /// The object that a packed message names.

@@ -12,6 +12,8 @@ pub struct Options {
     pub(crate) name: Option<String>,
     pub(crate) cluster: String,
     pub(crate) lease: Duration,
+    pub(crate) slots: Option<usize>,
+    pub(crate) worker_wait: Duration,
     credentials: Option<PathBuf>,
     tls_ca: Option<PathBuf>,
     tls_identity: Option<(PathBuf, PathBuf)>,
@@ -26,6 +28,8 @@ impl Options {
             name: None,
             cluster: "cypherflow".into(),
             lease: Duration::from_secs(10),
+            slots: None,
+            worker_wait: Duration::from_secs(60),
             credentials: None,
             tls_ca: None,
             tls_identity: None,
@@ -45,6 +49,17 @@ impl Options {
     /// How long this member may be silent before it counts as gone, 10 s by default.
     pub fn lease(self, lease: Duration) -> Self {
         Self { lease, ..self }
+    }
+
+    /// How many calls, or batches, a worker computes at once, of all its tasks together. By default
+    /// each task has its own: one for each core if it is a closure or a command, and otherwise 256.
+    pub fn slots(self, slots: usize) -> Self {
+        Self { slots: Some(slots), ..self }
+    }
+
+    /// How long an engine's call waits while no worker offers its task, 60 s by default.
+    pub fn worker_wait(self, wait: Duration) -> Self {
+        Self { worker_wait: wait, ..self }
     }
 
     /// A NATS credentials file, with a JWT and its seed.

@@ -36,6 +36,8 @@ pub struct Profile {
     pub digest: String,
     /// The most calls, or batches, at once on all workers.
     pub concurrency: Option<usize>,
+    /// The most at once on one worker, if its spec limits them.
+    pub slots: Option<usize>,
     /// The most that may start in so long a time, on all workers.
     pub rate: Option<(u32, Duration)>,
     /// How many calls are computed together.
@@ -50,6 +52,7 @@ impl Profile {
             version: spec.version.clone().unwrap_or_default(),
             digest: blake3::Hash::from(digest(spec)).to_string(),
             concurrency: spec.policy.concurrency,
+            slots: spec.policy.at_once(),
             rate: spec.policy.rate,
             batch: spec.policy.batch,
         }
