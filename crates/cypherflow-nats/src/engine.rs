@@ -16,6 +16,8 @@ impl Cluster {
         let engine = builder.log(self.link.member, log).build()?;
         self.link.runtime.spawn(report_departures(Arc::clone(&self.members), engine.downgrade()));
         self.follow_tasks(engine.downgrade())?;
+        let (members, lease) = (Arc::clone(&self.members), self.link.options.lease);
+        self.link.runtime.spawn(crate::claims::free_abandoned(members, engine.downgrade(), lease));
         Ok(engine)
     }
 }

@@ -10,6 +10,7 @@
 //! ```
 #![allow(dead_code)]
 
+mod claims;
 mod cluster;
 mod engine;
 mod error;

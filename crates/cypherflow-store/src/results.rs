@@ -43,6 +43,8 @@ pub struct Recipe {
     pub parameters: Labels,
     /// What the digest was made from. Format 1 did not keep it.
     pub definition: Option<Arc<Definition>>,
+    /// Whether its derivations came from a cluster, so that their task ids are those of no task here.
+    pub is_foreign: bool,
 }
 
 /// What a task's digest covers beside its name and version, kept so that a change can be named.
@@ -126,6 +128,8 @@ pub struct Results {
     /// Nodes that were already here when a submission wrote them as givens. Any other node from
     /// `swept_nodes` on is a given exactly if the first derivation that mentions it does not produce it.
     pub given_again: Marks,
+    /// Exceptions to that rule: nodes that came from a cluster without the derivation that produced them.
+    pub orphans: Marks,
     /// The derivations that have been revoked.
     pub revoked: Marks,
     /// The nodes below this may have lost their producers, so all their givens are in `given_again`.
@@ -142,6 +146,7 @@ impl Default for Results {
             recipes: Chunks::default(),
             derivations: Chunks::default(),
             given_again: Marks::default(),
+            orphans: Marks::default(),
             revoked: Marks::default(),
             swept_nodes: 0,
             remnants: Remnants::default(),
@@ -156,6 +161,7 @@ pub struct Extent {
     pub(crate) nodes: u32,
     pub(crate) derivations: usize,
     pub(crate) given_again: usize,
+    pub(crate) orphans: usize,
     pub(crate) revoked: usize,
 }
 
@@ -217,6 +223,7 @@ impl Results {
             nodes: self.graph.graph().node_slots(),
             derivations: self.derivations.len(),
             given_again: self.given_again.position(),
+            orphans: self.orphans.position(),
             revoked: self.revoked.position(),
         }
     }

@@ -24,23 +24,45 @@ const NEXT_DERIVATION: u8 = 6;
 const REMNANT_NODE: u8 = 7;
 const REMNANT_DERIVATION: u8 = 8;
 const SWEPT_NODES: u8 = 9;
-/// A recipe, and then its definition.
-const DEFINED_RECIPE: u8 = 16;
+const ORPHAN: u8 = 10;
+/// These are added to the tag of a recipe. With the first, its definition follows.
+const DEFINED: u8 = 16;
+const FOREIGN: u8 = 32;
+
+impl Recipe {
+    pub(crate) fn tag(&self) -> u8 {
+        let defined = if self.definition.is_some() { DEFINED } else { 0 };
+        RECIPE | defined | if self.is_foreign { FOREIGN } else { 0 }
+    }
+
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        out.put_text(&self.task);
+        out.put_text(&self.version);
+        out.extend_from_slice(&self.digest);
+        out.put_labels(self.parameters);
+        if let Some(Definition { config, spec, version_parts }) = self.definition.as_deref() {
+            [config, spec, version_parts].into_iter().for_each(|value| out.put_value(value));
+        }
+    }
+
+    pub(crate) fn read(tag: u8, from: &mut Decoder<'_>) -> Result<Self, Malformed> {
+        Ok(Self {
+            task: from.text()?.into(),
+            version: from.text()?.into(),
+            digest: from.array()?,
+            parameters: from.labels()?,
+            definition: (tag & DEFINED != 0).then(|| read_definition(from)).transpose()?,
+            is_foreign: tag & FOREIGN != 0,
+        })
+    }
+}
 
 impl Results {
     /// Logs what lies beyond `saved`.
     pub(crate) fn write(&self, saved: Extent, log: &mut Batches<'_>) -> Result<(), Fault> {
         let extent = self.extent();
         for recipe in (saved.recipes..extent.recipes).map(|index| &self.recipes[index]) {
-            let out =
-                log.item(if recipe.definition.is_some() { DEFINED_RECIPE } else { RECIPE })?;
-            out.put_text(&recipe.task);
-            out.put_text(&recipe.version);
-            out.extend_from_slice(&recipe.digest);
-            out.put_labels(recipe.parameters);
-            if let Some(Definition { config, spec, version_parts }) = recipe.definition.as_deref() {
-                [config, spec, version_parts].into_iter().for_each(|value| out.put_value(value));
-            }
+            recipe.write(log.item(recipe.tag())?);
         }
         let mut next = saved.nodes as usize;
         for (index, record) in self.stored_nodes(saved.nodes) {
@@ -55,6 +77,9 @@ impl Results {
         }
         for node in self.given_again.since(saved.given_again) {
             log.item(GIVEN_AGAIN)?.put_count(node.into());
+        }
+        for node in self.orphans.since(saved.orphans) {
+            log.item(ORPHAN)?.put_count(node.into());
         }
         next = saved.derivations;
         for (index, _) in self.stored(saved.derivations) {
@@ -109,13 +134,9 @@ impl Results {
         let mut from = Decoder::new(batch);
         while !from.is_finished() {
             match from.array()? {
-                [tag @ (RECIPE | DEFINED_RECIPE)] => self.recipes.push(Recipe {
-                    task: from.text()?.into(),
-                    version: from.text()?.into(),
-                    digest: from.array()?,
-                    parameters: from.labels()?,
-                    definition: (tag != RECIPE).then(|| read_definition(&mut from)).transpose()?,
-                }),
+                [tag] if tag & !(DEFINED | FOREIGN) == RECIPE => {
+                    self.recipes.push(Recipe::read(tag, &mut from)?);
+                }
                 [NODE] => drop(self.graph.push_node(from.record()?)),
                 [NEXT_NODE] => self.graph.skip_nodes(from.count()?),
                 [REMNANT_NODE] => self.push_remnant(from.record()?),
@@ -123,6 +144,10 @@ impl Results {
                 [GIVEN_AGAIN] => match from.count()? {
                     node if node < self.graph.graph().node_slots() => self.given_again.push(node),
                     _ => return Err(Malformed("a given refers to a node that is missing")),
+                },
+                [ORPHAN] => match from.count()? {
+                    node if node < self.graph.graph().node_slots() => self.orphans.push(node),
+                    _ => return Err(Malformed("an orphan refers to a node that is missing")),
                 },
                 [REVOKED] => match from.count()? {
                     index if (index as usize) < self.derivations.len() => self.revoked.push(index),

@@ -31,6 +31,7 @@ impl Sweep {
         let mut new = Results {
             recipes: old.recipes.clone(),
             given_again: old.given_again.folded(old.givens() & &whole.nodes),
+            orphans: old.orphans.folded(RoaringBitmap::new()),
             revoked: old.revoked.folded(old.revoked.all() & &whole.derivations),
             swept_nodes: copied.nodes,
             ..Results::default()
@@ -72,6 +73,7 @@ impl Sweep {
             new.copy_derivation(old, index, true);
         }
         old.given_again.since(copied.given_again).for_each(|node| new.given_again.push(node));
+        old.orphans.since(copied.orphans).for_each(|node| new.orphans.push(node));
         old.revoked.since(copied.revoked).for_each(|derivation| new.revoked.push(derivation));
     }
 
@@ -105,8 +107,8 @@ impl Results {
     }
 
     /// The nodes that a submission has written, with no task to produce them.
-    fn givens(&self) -> RoaringBitmap {
-        let (mut givens, mut produced) = (self.given_again.all(), RoaringBitmap::new());
+    pub fn givens(&self) -> RoaringBitmap {
+        let (mut givens, mut produced) = (self.given_again.all(), self.orphans.all());
         for (index, derivation) in self.whole(0) {
             produced.insert(derivation.output);
             let is_given = |node: &u32| *node >= self.swept_nodes && !produced.contains(*node);

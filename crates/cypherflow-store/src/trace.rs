@@ -3,8 +3,8 @@
 //! A trace is the first task id, then three counted lists: nodes, relationships and tasks. What
 //! repeats (types, verdicts, lists of rejections) is numbered in order of first use and spelt out
 //! only then. Indexes are written as the difference from a nearby one, which is usually one byte.
-//! Two more lists may follow: the order in which the tasks moved on, and the sections that
-//! expansions added.
+//! Three more lists may follow: the order in which the tasks moved on, the sections that expansions
+//! added, and the workers that ran tasks.
 
 use std::hash::Hash;
 
@@ -48,6 +48,8 @@ pub struct TraceTask {
     pub verdict: Verdict,
     /// The index of the derivation that it made or found.
     pub derivation: Option<u32>,
+    /// The worker that ran it.
+    pub worker: Option<ArcStr>,
 }
 
 /// The nodes that one expansion added to a submission. They end where the next section starts.
@@ -77,7 +79,11 @@ pub struct Trace {
 
 /// Writes the number of `key`, and returns whether it is new and must be spelt out.
 #[inline]
-fn put_number<K: Eq + Hash>(out: &mut Vec<u8>, numbering: &mut Numbering<K>, key: K) -> bool {
+pub(crate) fn put_number<K: Eq + Hash>(
+    out: &mut Vec<u8>,
+    numbering: &mut Numbering<K>,
+    key: K,
+) -> bool {
     let (number, is_new) = numbering.number(key);
     out.put_count(number as u64);
     is_new
@@ -164,22 +170,34 @@ impl TraceWriter {
         self
     }
 
-    /// Writes the [order](Trace::order) of transitions and the sections, and returns the trace.
+    /// Writes the [order](Trace::order) of transitions, the sections, and the workers of tasks by their
+    /// places. Returns the trace.
     pub fn finish(
         mut self,
         order: impl ExactSizeIterator<Item = u32>,
         sections: impl ExactSizeIterator<Item = Section>,
+        workers: &[(u32, ArcStr)],
     ) -> Vec<u8> {
         let (out, mut last) = (&mut self.out, 0);
-        if order.len() + sections.len() > 0 {
+        if order.len() + sections.len() + workers.len() > 0 {
             out.put_count(order.len() as u64);
             order.for_each(|task| out.put_count(step(&mut last, task)));
         }
-        if sections.len() > 0 {
+        if sections.len() + workers.len() > 0 {
             out.put_count(sections.len() as u64);
             for Section { first_node, first_task_id } in sections {
                 out.put_count(first_node.into());
                 out.put_count(first_task_id);
+            }
+        }
+        if !workers.is_empty() {
+            let (mut names, mut last) = (Numbering::default(), 0);
+            out.put_count(workers.len() as u64);
+            for (task, worker) in workers {
+                out.put_count(step(&mut last, *task));
+                if put_number(out, &mut names, worker) {
+                    out.put_text(worker);
+                }
             }
         }
         if out.capacity() > 4096 {
@@ -218,7 +236,7 @@ fn read_verdict(from: &mut Decoder<'_>) -> Result<Verdict, Malformed> {
 }
 
 /// Reads what [`put_number`] wrote.
-fn numbered<'a, 't, T>(
+pub(crate) fn numbered<'a, 't, T>(
     from: &mut Decoder<'a>,
     table: &'t mut Vec<T>,
     read: impl FnOnce(&mut Decoder<'a>) -> Result<T, Malformed>,
@@ -227,7 +245,7 @@ fn numbered<'a, 't, T>(
     if number == table.len() {
         table.push(read(from)?);
     }
-    table.get(number).ok_or(Malformed("a trace refers to something that is missing"))
+    table.get(number).ok_or(Malformed("a number stands for something that is missing"))
 }
 
 impl Trace {
@@ -247,7 +265,7 @@ impl Trace {
                 None => Content::Own(from.record()?),
             });
             let verdicts = numbered(&mut from, &mut lists, |from| from.list(read_verdict))?;
-            let task = |verdict| TraceTask { id: 0, node, verdict, derivation: None };
+            let task = |verdict| TraceTask { id: 0, node, verdict, derivation: None, worker: None };
             rejected.extend(verdicts.iter().cloned().map(task));
         }
 
@@ -268,6 +286,7 @@ impl Trace {
                 node,
                 verdict,
                 derivation: step.map(|step| take_step(&mut last.1, step)),
+                worker: None,
             })
         })?;
         tasks.append(&mut rejected);
@@ -281,6 +300,14 @@ impl Trace {
             Ok(Section { first_node: from.count()?, first_task_id: from.count()? })
         };
         let sections: Vec<_> = if from.is_finished() { Vec::new() } else { from.list(section)? };
+
+        let (mut names, mut last) = (Vec::new(), 0);
+        for _ in 0..if from.is_finished() { 0 } else { from.count::<u32>()? } {
+            let task = tasks.get_mut(take_step(&mut last, from.count()?) as usize);
+            let name = numbered(&mut from, &mut names, |from| from.text().map(ArcStr::from))?;
+            task.ok_or(Malformed("a worker ran a task that is missing"))?.worker =
+                Some(name.clone());
+        }
 
         let later_ids = sections.iter().map(|section| section.first_task_id);
         let mut next_ids = Vec::from_iter([first_task_id].into_iter().chain(later_ids));

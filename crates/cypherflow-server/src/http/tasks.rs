@@ -121,6 +121,9 @@ pub(crate) struct Task<'a> {
     output: TaskOutput<'a>,
     /// What it logged.
     log: Option<&'a str>,
+    /// The worker that ran it, unless it did not run or ran in the engine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worker: Option<&'a str>,
 }
 
 /// A task's node, as it stands.
@@ -143,6 +146,7 @@ impl<'a> Task<'a> {
             reason: task.reason.as_deref(),
             derivation: task.derivation.map(|key| key.to_string()),
             log: task.log.as_deref(),
+            worker: task.worker.as_deref(),
             output: TaskOutput {
                 labels: task.output.labels.iter().map(|label| label.as_str()).collect(),
                 properties: style.properties(&task.output.properties),

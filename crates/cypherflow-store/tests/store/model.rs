@@ -48,6 +48,7 @@ impl Model {
                     let [config, spec, version_parts] = [2, 1, 1].map(|it| random::value(rng, it));
                     Arc::new(Definition { config, spec, version_parts })
                 }),
+                is_foreign: rng.bool(),
             });
         }
         let output = results.graph.push_node(random::record(rng));

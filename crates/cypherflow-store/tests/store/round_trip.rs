@@ -83,19 +83,23 @@ fn random_trace(rng: &mut Rng) -> (Trace, Vec<u8>) {
     let order: Vec<_> = random::some(rng, 5, |rng| rng.u32(..));
     let section = Section { first_node: rng.u32(..30), first_task_id: random::count(rng) };
     let sections = Vec::from_iter(rng.bool().then_some(section));
+    let ran = (0..tasks.len() as u32).filter(|_| rng.u8(..8) == 0);
+    let workers = Vec::from_iter(ran.map(|task| (task, format!("worker {}", task % 3).into())));
     let bytes = TraceWriter::new(first_task_id, 0)
         .nodes(keyed, rejected)
         .rels(rels.iter().map(|rel| ((rel.from, rel.rel_type, rel.to), rel.properties())))
         .tasks(tasks.iter().copied(), |key| verdicts[key].clone())
-        .finish(order.iter().copied(), sections.iter().copied());
+        .finish(order.iter().copied(), sections.iter().copied(), &workers);
 
     let mut trace = Trace { rels, order, sections, ..Trace::default() };
     for (node, key, derivation) in tasks {
-        trace.tasks.push(TraceTask { id: 0, node, verdict: verdicts[key].clone(), derivation });
+        let verdict = verdicts[key].clone();
+        trace.tasks.push(TraceTask { id: 0, node, verdict, derivation, worker: None });
     }
+    workers.into_iter().for_each(|(task, name)| trace.tasks[task as usize].worker = Some(name));
     for (node, (own, result, key)) in (0..).zip(nodes) {
         trace.nodes.push(result.map_or(Content::Own(own), Content::Result));
-        let task = |verdict| TraceTask { id: 0, node, verdict, derivation: None };
+        let task = |verdict| TraceTask { id: 0, node, verdict, derivation: None, worker: None };
         trace.tasks.extend(rejected(key).into_iter().map(task));
     }
     let mut next_ids = [first_task_id, section.first_task_id];

@@ -13,12 +13,14 @@ pub(crate) enum Kind {
     Barrier = 0,
     /// An engine has gone.
     Left = 1,
+    /// Claims, derivations and revocations.
+    Results = 16,
     /// The tasks that workers have announced may have changed.
     Announcement = 32,
 }
 
 impl Kind {
-    const ALL: &[Self] = &[Self::Barrier, Self::Left, Self::Announcement];
+    const ALL: &[Self] = &[Self::Barrier, Self::Left, Self::Results, Self::Announcement];
 
     pub(super) fn read(from: &mut Decoder<'_>) -> Result<Self, Malformed> {
         let [number] = from.array()?;
@@ -52,7 +54,9 @@ pub(super) fn apply(
             let member = u64::from_le_bytes(Decoder::new(bytes).array().map_err(unreadable)?);
             let Stamp { position, time, author } = stamp;
             tracing::debug!(member, position, time, author, "an engine has left");
+            super::results::left(shared, member);
         }
+        Kind::Results => super::results::apply(shared, stamp, bytes).map_err(unreadable)?,
     }
     Ok(true)
 }

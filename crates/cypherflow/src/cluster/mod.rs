@@ -10,6 +10,7 @@ mod executor;
 mod log;
 mod offers;
 mod replica;
+mod results;
 
 use std::sync::{Arc, Weak};
 
@@ -20,6 +21,7 @@ pub use executor::{Executor, Profile, Remote};
 pub use log::{Log, Message, Read};
 pub use offers::{Offer, Offers};
 pub(crate) use replica::Replica;
+pub(crate) use results::Choice;
 
 use crate::{Engine, engine::Shared};
 

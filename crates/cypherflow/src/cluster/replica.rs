@@ -32,6 +32,7 @@ type Verdict = Result<bool, Error>;
 
 pub(crate) struct Replica {
     pub member: u64,
+    pub(super) results: super::results::Exchange,
     core: Arc<Core>,
 }
 
@@ -73,11 +74,12 @@ impl Receipt {
 impl Replica {
     pub fn new(member: u64, log: Box<dyn Log>) -> Self {
         let core = Core { member, log, state: Mutex::default(), queued: Condvar::new() };
-        Self { member, core: Arc::new(core) }
+        Self { member, results: Default::default(), core: Arc::new(core) }
     }
 
     /// Follows the log from after `position`, and returns once it has caught up.
     pub fn start(&self, shared: &Arc<Shared>, position: u64) -> Result<(), Error> {
+        super::results::start(shared, self)?;
         let failed = |error| Error::Internal(format!("cannot start a thread: {error}"));
         let named = |name: &str| thread::Builder::new().name(name.into());
         let (core, clock) = (Arc::clone(&self.core), shared.clock.clone());
@@ -97,6 +99,23 @@ impl Replica {
     /// Appends, and does not ask how that went.
     pub fn post(&self, kind: Kind, bytes: Vec<u8>) {
         self.core.enqueue(kind, bytes, None);
+    }
+
+    /// Lets `write` add to the last entry if that is unsent, of this kind and shorter than `limit`, and
+    /// otherwise to a new one.
+    pub(super) fn extend(&self, kind: Kind, limit: usize, write: impl FnOnce(&mut Vec<u8>)) {
+        let state = &mut *self.core.state.lock();
+        match state.queue.back_mut() {
+            _ if state.stopped.is_some() => {}
+            Some((last, bytes)) if *last == kind && bytes.len() < limit => write(bytes),
+            _ => {
+                let mut bytes = Vec::new();
+                write(&mut bytes);
+                state.queue.push_back((kind, bytes));
+                state.count += 1;
+                self.core.queued.notify_one();
+            }
+        }
     }
 
     /// Is ready once all that any engine has acknowledged so far has been applied here.

@@ -41,12 +41,7 @@ impl Kinds {
 
     /// Keeps the tasks' output labels for results, unless facts have them.
     pub fn adopt(&self, tasks: &TaskSet) {
-        for &label in tasks.tasks.iter().flat_map(|task| task.labels.iter()) {
-            let mut kind = self.0.entry(label).or_insert(Kind::Result);
-            if *kind != Kind::Fact {
-                *kind = Kind::Result;
-            }
-        }
+        tasks.tasks.iter().for_each(|task| self.import(task.labels));
     }
 
     /// Claims the labels that a submission wrote, unless facts have one of them.
@@ -92,6 +87,14 @@ impl Kinds {
             any_new = true;
         }
         Ok(any_new)
+    }
+
+    /// Keeps labels for results, unless facts have them.
+    pub fn import(&self, labels: Labels) {
+        for &label in labels.iter().filter(|label| !self.is(label, Kind::Result)) {
+            let kind = &mut *self.0.entry(label).or_insert(Kind::Result);
+            *kind = if *kind == Kind::Fact { Kind::Fact } else { Kind::Result };
+        }
     }
 
     /// Frees the labels that no fact in any of `graphs` has.

@@ -40,8 +40,10 @@ pub(crate) struct Ledger {
     pub(super) state: Mutex<State>,
     /// That of the lifetimes, to be read without a lock.
     has_ttl: AtomicBool,
-    counters: Arc<Counters>,
-    is_full: AtomicBool,
+    /// Whether it is a cluster's, whose other engines may have other times to live.
+    pub is_shared: AtomicBool,
+    pub(super) counters: Arc<Counters>,
+    pub(super) is_full: AtomicBool,
 }
 
 pub(super) struct State {
@@ -49,7 +51,7 @@ pub(super) struct State {
     pub data: Arc<Linked>,
     /// Made on first use, so that a store opens quickly.
     pub by_content: Option<ByContent>,
-    recipes: Recipes,
+    pub recipes: Recipes,
     /// The derivations that no lookup finds: they have been revoked, or are being collected.
     pub withdrawn: RoaringBitmap,
     /// How many derivations have been collected.
@@ -67,10 +69,21 @@ impl State {
         self.withdrawn.insert(derivation);
         Arc::make_mut(&mut self.data).results.revoked.push(derivation);
     }
+
+    /// The result of a derivation, which a collection that is under way then spares.
+    #[inline]
+    pub fn hand_out(&mut self, derivation: u32) -> Produced {
+        if let Some(found) = &mut self.found {
+            found.derivations.insert(derivation);
+        }
+        let results = &self.data.results;
+        let result = results.derivations[derivation as usize].output;
+        Produced { derivation, result, record: results.node(result).clone() }
+    }
 }
 
 #[inline]
-fn key_hash(key: Key) -> u32 {
+pub(super) fn key_hash(key: Key) -> u32 {
     u128::from_le_bytes(key.0) as u32
 }
 
@@ -84,7 +97,7 @@ pub(super) fn table_of_keys(results: &Results) -> (Table, usize) {
     (Table::new(count, results.whole(0).map(key_entry)), results.derivations.len() - count)
 }
 
-fn is_full(results: &Results) -> bool {
+pub(super) fn is_full(results: &Results) -> bool {
     results.derivations.len().max(results.graph.graph().node_slots() as usize) > LAST_INDEX
 }
 
@@ -116,19 +129,14 @@ impl Finder<'_> {
         };
         let mut derivation = by_key.find(key_hash(key), &mut is_usable)?;
         // One that had expired is usable again if its time to live has grown, beside its successor.
-        while ledger.has_ttl.load(Relaxed)
+        while (ledger.has_ttl.load(Relaxed) || ledger.is_shared.load(Relaxed))
             && let Some(later) = by_key.find(key_hash(key), |it| it > derivation && is_usable(it))
         {
             derivation = later;
         }
         let (state, stamp) = state.as_mut()?;
         state.recency.touch(derivation, *stamp);
-        if let Some(found) = &mut state.found {
-            found.derivations.insert(derivation);
-        }
-        let results = &state.data.results;
-        let result = results.derivations[derivation as usize].output;
-        Some(Produced { derivation, result, record: results.node(result).clone() })
+        Some(state.hand_out(derivation))
     }
 }
 
@@ -139,7 +147,10 @@ impl Ledger {
         lifetimes: Lifetimes,
         counters: Arc<Counters>,
     ) -> Self {
-        let recipes = results.recipes.iter().map(|recipe| (recipe.digest, recipe.parameters));
+        let recipes = results
+            .recipes
+            .iter()
+            .map(|recipe| (recipe.digest, recipe.parameters, recipe.is_foreign));
         let ((by_key, collected), lifetimes) = (table_of_keys(&results), Arc::new(lifetimes));
         let (is_full, has_ttl) = (is_full(&results).into(), lifetimes.has_ttl.into());
         let state = State {
@@ -153,7 +164,8 @@ impl Ledger {
             found: None,
             doomed: HashMap::default(),
         };
-        Self { by_key: by_key.into(), state: state.into(), has_ttl, counters, is_full }
+        let (by_key, state, is_shared) = (by_key.into(), state.into(), false.into());
+        Self { by_key, state, has_ttl, is_shared, counters, is_full }
     }
 
     pub fn lifetimes(&self) -> Arc<Lifetimes> {

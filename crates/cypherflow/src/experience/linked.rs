@@ -19,6 +19,7 @@ pub(crate) struct Linked {
     pub(super) lowest: Standing,
     linked_derivations: usize,
     linked_givens: usize,
+    linked_orphans: usize,
     linked_revoked: usize,
     pub(super) standings: Chunks<Standing>,
     /// The derivation of each relationship.
@@ -48,6 +49,8 @@ pub(super) struct Mark {
     pub last_producer: Option<NonZeroU32>,
     /// Whether a submission has written it, with no task to produce it.
     pub is_given: bool,
+    /// Whether it came from a cluster without the derivation that produced it.
+    is_orphan: bool,
     /// How often those that are not gone mention it.
     pub mentions: u32,
     /// How many current ones produced it, and how often they read it.
@@ -64,6 +67,7 @@ impl Linked {
             lowest: Standing::Current,
             linked_derivations: 0,
             linked_givens: 0,
+            linked_orphans: 0,
             linked_revoked: 0,
             standings: Chunks::default(),
             origins: Chunks::default(),
@@ -108,6 +112,11 @@ impl Linked {
     pub fn link(&mut self) {
         self.results.graph.link();
         let (results, is_first) = (&self.results, !self.has_been_queried());
+        let linked = std::mem::replace(&mut self.linked_orphans, results.orphans.position());
+        for node in results.orphans.since(linked) {
+            self.marks.slot(node as usize).is_orphan = true;
+            self.lowest = self.lowest.min(Standing::Outdated);
+        }
         let mut last_recipe = (u32::MAX, Standing::Gone);
         for (index, derivation) in results.whole(self.linked_derivations) {
             if last_recipe.0 != derivation.recipe {
@@ -133,8 +142,9 @@ impl Linked {
                     let mark = self.marks.slot(node as usize);
                     // As in 5 + 0, a derivation may be the first to produce what it was given.
                     let is_own = rel.from == rel.to && mark.producer == NonZeroU32::new(index + 1);
-                    mark.is_given |=
-                        (mark.producer.is_none() || is_own) && node >= results.swept_nodes;
+                    mark.is_given |= (mark.producer.is_none() || is_own)
+                        && node >= results.swept_nodes
+                        && !mark.is_orphan;
                     mark.read += current;
                     mark.mentions += 1;
                 }

@@ -3,6 +3,7 @@
 mod fact_writer;
 mod facts;
 mod glance;
+mod importing;
 mod kinds;
 mod ledger;
 mod lifetimes;
@@ -21,6 +22,7 @@ use cypherflow_graph::{Graph, GraphRead, NodeId, Record, Union};
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
 pub(crate) use facts::{Facts, Turn};
 pub(crate) use glance::Glance;
+pub(crate) use importing::Import;
 pub(crate) use kinds::{Claims, Kinds};
 pub(crate) use ledger::{BATCH, Ledger};
 pub(crate) use lifetimes::Lifetimes;

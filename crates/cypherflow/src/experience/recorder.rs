@@ -3,8 +3,9 @@
 use std::{hash::BuildHasher, sync::Arc};
 
 use cypherflow_graph::{GraphRead, Labels, Properties, Record, Rel, Value};
-use cypherflow_store::{Derivation, Key, Recipe, Results};
+use cypherflow_store::{Derivation, Key, Portable, Recipe, Results};
 use foldhash::{HashMap, quality::RandomState};
+use smallvec::SmallVec;
 
 use super::{BATCH, table::Table};
 use crate::{
@@ -12,7 +13,8 @@ use crate::{
     task::CompiledTask,
 };
 
-pub(super) type Recipes = HashMap<([u8; 32], Labels), u32>;
+/// By digest, parameters and whether they are foreign.
+pub(super) type Recipes = HashMap<([u8; 32], Labels, bool), u32>;
 
 pub(super) struct ByContent {
     pub table: Table,
@@ -92,18 +94,48 @@ impl<'a> Recorder<'a> {
                 .for_each(|(hash, node)| *hash = self.by_content.hash(&node.record));
             self.by_content.table.warm(hashes.iter().copied());
             for (&hash, Listed { number, is_given, record }) in hashes.iter().zip(&mut nodes) {
-                let known = self.by_content.find(self.results, hash, &record);
-                if let Some(index) = known.filter(|_| is_given) {
-                    self.results.given_again.push(index);
-                }
-                let index = known.unwrap_or_else(|| {
-                    let index = self.results.graph.push_node(record);
-                    self.by_content.table.insert(hash, index);
-                    index
-                });
-                added(number, index);
+                added(number, self.add_node(hash, record, is_given));
             }
         }
+    }
+
+    #[inline]
+    fn add_node(&mut self, hash: u32, record: Record, is_given: bool) -> u32 {
+        let known = self.by_content.find(self.results, hash, &record);
+        if let Some(index) = known.filter(|_| is_given) {
+            self.results.given_again.push(index);
+        }
+        known.unwrap_or_else(|| {
+            let index = self.results.graph.push_node(record);
+            self.by_content.table.insert(hash, index);
+            index
+        })
+    }
+
+    /// Adds a derivation that a cluster's log has brought, with its nodes and relationships.
+    pub(super) fn import(&mut self, recipe: &Recipe, derivation: Portable, is_foreign: bool) {
+        let Portable { key, task_id, time, cost, nodes, output, rels } = derivation;
+        let mut indexes = SmallVec::<[u32; 8]>::with_capacity(nodes.len());
+        for ((record, is_given), place) in nodes.into_iter().zip(0..) {
+            let next = self.results.graph.graph().node_slots();
+            let index = self.add_node(self.by_content.hash(&record), record, is_given);
+            // A new node is taken for a given unless it is the output, which may be wrong either way.
+            match (index == next, is_given, place == output) {
+                (true, true, true) => self.results.given_again.push(index),
+                (true, false, false) => self.results.orphans.push(index),
+                _ => {}
+            }
+            indexes.push(index);
+        }
+        for mut rel in rels {
+            (rel.from, rel.to) = (indexes[rel.from as usize], indexes[rel.to as usize]);
+            self.add_rel(rel);
+        }
+        let named = (recipe.digest, recipe.parameters, is_foreign);
+        let recipe = self.number(named, || Recipe { is_foreign, ..recipe.clone() });
+        let (output, rels_end) = (indexes[output as usize], self.results.graph.graph().rel_slots());
+        let derivation = Derivation { key, recipe, output, rels_end, cost, task_id, time };
+        self.results.derivations.push(derivation);
     }
 
     #[inline]
@@ -134,14 +166,25 @@ impl<'a> Recorder<'a> {
     fn recipe(&mut self, task: &CompiledTask, parameters: &Properties) -> u32 {
         let (digest, parameters) =
             (task.digest, parameters.iter().map(|it| it.key).collect::<Labels>());
-        let recipe = *self.recipes.entry((digest, parameters)).or_insert_with(|| {
-            let definition = Some(Arc::new(task.spec.definition()));
-            let (task, version) = (task.name.clone(), task.version.clone());
-            self.results.recipes.push(Recipe { task, version, digest, parameters, definition });
-            self.results.recipes.len() as u32 - 1
-        });
+        let recipe = self.number((digest, parameters, false), || task.recipe(parameters));
         self.last_recipe = parameters.is_empty().then_some((digest, recipe));
         recipe
+    }
+
+    fn number(&mut self, named: ([u8; 32], Labels, bool), new: impl FnOnce() -> Recipe) -> u32 {
+        *self.recipes.entry(named).or_insert_with(|| {
+            self.results.recipes.push(new());
+            self.results.recipes.len() as u32 - 1
+        })
+    }
+}
+
+impl CompiledTask {
+    /// The recipe of its derivations on nodes that have these `parameters`.
+    pub(crate) fn recipe(&self, parameters: Labels) -> Recipe {
+        let definition = Some(Arc::new(self.spec.definition()));
+        let (task, version, digest) = (self.name.clone(), self.version.clone(), self.digest);
+        Recipe { task, version, digest, parameters, definition, is_foreign: false }
     }
 }
 

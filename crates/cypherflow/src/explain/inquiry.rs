@@ -89,7 +89,11 @@ impl Inquiry {
         };
         let task = &explanation.task;
         if runs(task) {
-            let own = named.filter(|it| it.stored.task_id == task.id).map(|it| it.index);
+            // One that another engine made after this task began has taken the place of its own.
+            let is_own = |it: &Entry<'_>| {
+                it.stored.task_id == task.id || it.recipe.is_foreign && it.stored.task_id > task.id
+            };
+            let own = named.filter(is_own).map(|it| it.index);
             match own.or(self.survey.expansions.get(&task.id).copied()) {
                 None if named.is_some() => explanation.cause = Cause::Verified,
                 own => self.why(&mut explanation, own),

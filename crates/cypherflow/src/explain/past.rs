@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cypherflow_graph::ArcStr;
-use cypherflow_store::{Definition, Key, SubmissionId, TaskState};
+use cypherflow_store::{Definition, SubmissionId, TaskState};
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -30,8 +30,6 @@ pub(super) struct Survey {
 impl Survey {
     pub fn of(tasks: &[TaskReport], recorded: &Recorded) -> Self {
         let first_id = tasks.first().map_or(0, |task| task.id);
-        let mut by_key = HashMap::<Key, Vec<u32>>::default();
-        by_key.extend(tasks.iter().filter_map(|task| Some((task.derivation?, Vec::new()))));
         let cached = tasks.iter().filter(|task| task.state == TaskState::Cached);
         let reused = HashSet::from_iter(cached.filter_map(|task| task.derivation));
 
@@ -47,16 +45,8 @@ impl Survey {
                 _ => {}
             }
         }
-        for entry in recorded.entries_and_remnants() {
-            by_key.get_mut(&entry.stored.key).into_iter().for_each(|all| all.push(entry.index));
-        }
-        // A key that was forgotten and computed again has several derivations.
-        let last_id = tasks.last().map_or(0, |task| task.id);
-        for task in tasks {
-            let Some(all) = task.derivation.and_then(|key| by_key.get(&key)) else { continue };
-            let in_time = all.iter().rfind(|&&it| recorded.entry(it).stored.task_id <= last_id);
-            survey.named.extend(in_time.or(all.first()).map(|&index| (task.id, index)));
-        }
+        let named = tasks.iter().filter_map(|task| Some((task.id, task.derivation_index?)));
+        survey.named.extend(named.filter(|&(_, index)| recorded.has(index)));
         survey
     }
 }

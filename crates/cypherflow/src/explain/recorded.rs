@@ -17,6 +17,8 @@ pub struct Derivation {
     pub version: ArcStr,
     /// The id of the task that made it.
     pub task_id: u64,
+    /// Whether it came from another engine of a cluster. Its id is then that of no task here.
+    pub is_foreign: bool,
     /// When it finished, in milliseconds since 1970.
     pub time: u64,
     /// How long it took, in seconds.
@@ -46,6 +48,7 @@ impl Entry<'_> {
             task: recipe.task.clone(),
             version: recipe.version.clone(),
             task_id: stored.task_id,
+            is_foreign: recipe.is_foreign,
             time: stored.time,
             cost: stored.cost,
             output: result_id(stored.output),
@@ -74,9 +77,9 @@ impl Recorded {
         self.0.results().whole(0).map(|(index, _)| self.entry(index))
     }
 
-    /// Those, and the collected ones that the history mentions, whose inputs are gone.
-    pub fn entries_and_remnants(&self) -> impl Iterator<Item = Entry<'_>> {
-        self.0.results().stored(0).map(|(index, _)| self.entry(index))
+    /// Whether it is one of those, or a collected one that the history mentions, whose inputs are gone.
+    pub fn has(&self, index: u32) -> bool {
+        self.0.results().derivations.get(index as usize).is_some_and(|it| !it.is_gap())
     }
 
     /// The latest derivation with this key, even if it has been forgotten.

@@ -29,15 +29,25 @@ struct Names {
     task: Labels,
     has_task: Symbol,
     outputs: Symbol,
-    keys: [Symbol; 8],
+    keys: [Symbol; 9],
 }
 
 static NAMES: LazyLock<Names> = LazyLock::new(|| Names {
     task: "Task".into(),
     has_task: "HAS_TASK".into(),
     outputs: "OUTPUTS".into(),
-    keys: ["id", "name", "version", "state", "transitions", "reason", "derivation", "log"]
-        .map(Symbol::new),
+    keys: [
+        "id",
+        "name",
+        "version",
+        "state",
+        "transitions",
+        "reason",
+        "derivation",
+        "log",
+        "worker",
+    ]
+    .map(Symbol::new),
 });
 
 pub(super) struct Expansion {
@@ -142,7 +152,7 @@ impl Expansion {
     }
 
     fn task_property(&self, task: u32, key: Symbol) -> Value {
-        let TraceTask { id, verdict, derivation, .. } = &self.tasks[task as usize];
+        let TraceTask { id, verdict, derivation, worker, .. } = &self.tasks[task as usize];
         match key.as_str() {
             "id" => Value::Integer(*id as i64),
             "name" => verdict.name.clone().into(),
@@ -152,6 +162,7 @@ impl Expansion {
             "reason" => verdict.reason.clone().into(),
             "derivation" => key_text(&self.results, *derivation),
             "log" => self.logs.get(id).cloned().into(),
+            "worker" => worker.clone().into(),
             _ => Value::Null,
         }
     }

@@ -28,6 +28,10 @@ pub struct TaskReport {
     pub output: Record,
     /// What it [logged](crate::Inputs::log).
     pub log: Option<ArcStr>,
+    /// The name of the worker that ran it. `None` if it did not run, or ran in the engine itself.
+    pub worker: Option<ArcStr>,
+    /// The index of its derivation. A key that was forgotten and computed again has several.
+    pub(crate) derivation_index: Option<u32>,
 }
 
 pub(super) fn record_of(content: Content, results: &Results) -> Record {
@@ -74,7 +78,7 @@ impl SubmissionGraph {
             record: record_of(content, results),
         };
         let nodes = Vec::from_iter(nodes.into_iter().map(node));
-        let report = |TraceTask { id, node, verdict, derivation }| TaskReport {
+        let report = |TraceTask { id, node, verdict, derivation, worker }| TaskReport {
             id,
             name: verdict.name,
             version: verdict.version,
@@ -85,6 +89,8 @@ impl SubmissionGraph {
             node,
             output: nodes[node as usize].record.clone(),
             log: of.log(id).cloned(),
+            worker,
+            derivation_index: derivation,
         };
         let mut tasks = Vec::from_iter(tasks.into_iter().map(report));
         tasks.sort_by_key(|task| task.id);

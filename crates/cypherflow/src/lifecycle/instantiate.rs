@@ -79,6 +79,7 @@ impl Machine {
             counts: Counts::default(),
             task_count: 0,
             log: logged.then(Vec::new),
+            workers: Vec::new(),
             keying: Default::default(),
             expansions: None,
             values: Vec::new(),

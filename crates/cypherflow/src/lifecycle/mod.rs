@@ -70,6 +70,8 @@ pub(crate) struct Machine {
     task_count: u64,
     /// The transitions after Eligible, in order, if anyone can ask for them.
     log: Option<Vec<(u32, TaskState)>>,
+    /// The instances that workers ran, with their names.
+    workers: Vec<(u32, ArcStr)>,
     keying: key::Keying,
     /// `None` until a task returns one.
     expansions: Option<Box<expand::Expansions>>,

@@ -5,8 +5,8 @@ use std::sync::{
     atomic::{AtomicU32, Ordering::Relaxed},
 };
 
-use cypherflow_graph::{Labels, Properties, Rel};
-use cypherflow_store::Key;
+use cypherflow_graph::{Labels, Properties, Record, Rel};
+use cypherflow_store::{Key, Portable};
 
 use super::{Detail, Machine, NONE, Produced, Progress};
 use crate::{
@@ -105,39 +105,59 @@ impl Machine {
         let mut list = |node: u32| {
             if self.results.raw(node) == NONE {
                 self.results.set(node, LISTED);
-                // A copied result is found again by its content, since it may have been collected.
-                let (record, is_fact) = (self.graph.node(node), self.is_copy_of_fact(node));
-                let record = if is_fact { snapshot_of(record) } else { record.clone() };
-                let is_given = self.nodes[node as usize].progress == Progress::Given
-                    && (is_fact || !self.is_copy(node))
-                    && !self.inherited.contains_key(&node);
+                let (record, is_given) = self.as_result(node);
                 nodes.push(Listed { number: node, is_given, record });
             }
         };
         for computation in &computations {
             let first_rel = rels.len();
-            self.rels_read(computation.instance, &mut read);
-            for &rel in &read {
-                let (from, rel_type, to) = self.graph.rel(rel);
-                list(from);
-                list(to);
-                rels.push(Rel::new(
-                    from,
-                    rel_type,
-                    to,
-                    beside_provenance(self.graph.properties_of(rel)),
-                ));
+            self.add_rels_of(computation.instance, &mut read, &mut rels);
+            for rel in &rels[first_rel..] {
+                list(rel.from);
+                list(rel.to);
             }
             let instance = &self.instances[computation.instance as usize];
             list(instance.node);
-            for (from, rel_type) in self.answer_sources(computation.instance) {
-                list(from);
-                rels.push(Rel::new(from, rel_type, instance.node, Properties::default()));
-            }
             shapes.push((instance.task, instance.node, (rels.len() - first_rel) as u32));
         }
         let (tasks, indexes) = (Arc::clone(&self.tasks), self.results.clone());
         Batch { tasks, indexes, outstanding: self.unsettled, computations, shapes, rels, nodes }
+    }
+
+    /// What Experience keeps of a node, and whether that is a given.
+    #[inline]
+    fn as_result(&self, node: u32) -> (Record, bool) {
+        // A copied result is found again by its content, since it may have been collected.
+        let (record, is_fact) = (self.graph.node(node), self.is_copy_of_fact(node));
+        let is_given = self.nodes[node as usize].progress == Progress::Given
+            && (is_fact || !self.is_copy(node))
+            && !self.inherited.contains_key(&node);
+        (if is_fact { snapshot_of(record) } else { record.clone() }, is_given)
+    }
+
+    /// Adds the relationships that Experience keeps for a task. `read` is memory to use again.
+    #[inline]
+    fn add_rels_of(&self, instance: u32, read: &mut Vec<u32>, rels: &mut Vec<Rel>) {
+        self.rels_read(instance, read);
+        rels.extend(read.iter().map(|&rel| {
+            let (from, rel_type, to) = self.graph.rel(rel);
+            Rel::new(from, rel_type, to, beside_provenance(self.graph.properties_of(rel)))
+        }));
+        for (from, rel_type) in self.answer_sources(instance) {
+            let to = self.instances[instance as usize].node;
+            rels.push(Rel::new(from, rel_type, to, Properties::default()));
+        }
+    }
+
+    /// What a task has read and produced, as a [`Portable`] has it.
+    pub fn provenance(&self, instance: u32) -> (Vec<(Record, bool)>, u32, Vec<Rel>) {
+        let mut rels = Vec::new();
+        self.add_rels_of(instance, &mut Vec::new(), &mut rels);
+        Portable::gather(rels, self.instances[instance as usize].node, |node| {
+            let (record, is_given) = self.as_result(node);
+            // An `:Expansion` node is a given to the machine, but came from the results.
+            (record, is_given && self.results.get(node).is_none())
+        })
     }
 
     /// The label sets of the nodes that are among the results.

@@ -152,6 +152,7 @@ impl Machine {
             .finish(
                 self.log.as_deref().unwrap_or_default().iter().map(|entry| entry.0),
                 self.sections(),
+                &self.workers,
             )
     }
 }

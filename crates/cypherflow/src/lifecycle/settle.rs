@@ -21,6 +21,31 @@ impl Machine {
         self.transition(instance, TaskState::Computing, Detail::None);
     }
 
+    /// Notes the worker that ran a task.
+    pub fn ran_on(&mut self, instance: u32, worker: ArcStr) {
+        self.workers.push((instance, worker));
+    }
+
+    /// Lets `look` see a task's `output` on its node, which is then as before, or says what is wrong
+    /// with the output.
+    pub fn try_out<T>(
+        &mut self,
+        instance: u32,
+        output: Properties,
+        look: impl FnOnce(&Self, u32) -> T,
+    ) -> Result<T, String> {
+        let written = self.output(instance).clone();
+        self.apply(instance, output)?;
+        let seen = look(self, instance);
+        self.take_back(self.instances[instance as usize].node, written);
+        Ok(seen)
+    }
+
+    fn take_back(&mut self, node: u32, written: Record) {
+        self.graph.set_node(node, written);
+        self.nodes[node as usize].progress = Progress::Producing;
+    }
+
     /// Puts a task's `output` on its node and returns what was written there before, or leaves the
     /// node alone and says what is wrong with the output.
     #[inline]
@@ -39,8 +64,7 @@ impl Machine {
             Ok(false) => format!("its output does not satisfy {}", task.spec.computed_when),
             Err(error) => format!("computed_when: {error}"),
         };
-        self.graph.set_node(node, written);
-        self.nodes[node as usize].progress = Progress::Producing;
+        self.take_back(node, written);
         Err(reason)
     }
 

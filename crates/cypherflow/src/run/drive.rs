@@ -132,6 +132,14 @@ impl Run {
                 self.fire(&mut state, instance, key);
                 continue;
             }
+            if let Some((instance, flight)) = state.waves.granted.pop_front() {
+                self.take_grant(&mut state, instance, flight);
+                looked_up += 1;
+                match looked_up >= 8 * WAVE {
+                    true => return Step::Yield,
+                    false => continue,
+                }
+            }
             if let Some((instance, key, cached)) = state.waves.doubted.pop() {
                 self.verify(&mut state, instance, key, cached);
                 continue;
@@ -194,21 +202,41 @@ impl Run {
     #[inline]
     fn fire(self: &Arc<Self>, state: &mut MutexGuard<'_, State>, instance: u32, key: Key) {
         let shared = &self.shared;
-        let State { machine: Some(machine), spare_inputs, waves, .. } = &mut **state else {
+        let State { machine: Some(machine), expected, waves, .. } = &mut **state else {
             return;
         };
         if self.origin.mode == Mode::DryRun {
             return machine.withhold(instance);
         }
         let flight = Flight { key, id: machine.task_id(instance) };
-        match shared.flights.claim(flight, self.waiter(instance), waves.closings, &shared.ledger) {
-            Claim::Known(produced) => return machine.cached(instance, produced),
-            Claim::Joined => return,
-            Claim::Granted => machine.start_computing(instance),
+        // No other engine can want the key of a volatile task, or of a verification.
+        if let Some(replica) = &shared.replica
+            && !machine.task(instance).spec.volatile
+            && !expected.contains_key(&instance)
+        {
+            return shared.flights.claim_in(replica, flight, self.waiter(instance));
         }
-        let mut inputs = machine.inputs(instance, spare_inputs.take());
-        inputs.log_to(&self.logs, flight.id);
-        let span = tracing::debug_span!("compute", task = %inputs.task().name, id = flight.id);
+        match shared.flights.claim(flight, self.waiter(instance), waves.closings, &shared.ledger) {
+            Claim::Known(produced) => machine.cached(instance, produced),
+            Claim::Joined => {}
+            Claim::Granted => self.compute(state, instance, flight),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn compute(
+        self: &Arc<Self>,
+        state: &mut MutexGuard<'_, State>,
+        instance: u32,
+        flight: Flight,
+    ) {
+        let shared = &self.shared;
+        let State { machine: Some(machine), spare_inputs, .. } = &mut **state else { return };
+        machine.start_computing(instance);
+        let (mut inputs, id) =
+            (machine.inputs(instance, spare_inputs.take()), machine.task_id(instance));
+        inputs.log_to(&self.logs, id);
+        let span = tracing::debug_span!("compute", task = %inputs.task().name, id);
         if !inputs.task().lane.is_quick() {
             let job = Job { inputs, ticket: Ticket::new(shared, flight), span };
             return MutexGuard::unlocked(state, || lane::enqueue(job, &self.runtime));

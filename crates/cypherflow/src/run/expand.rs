@@ -161,7 +161,7 @@ impl Run {
     fn reject(&self, expansion: u32, error: Error) {
         let Some(machine) = &mut self.state.lock().machine else { return };
         if error.is_bad_input() && self.origin.mode == Mode::Compute {
-            self.shared.ledger.revoke(machine.disown(expansion));
+            self.shared.revoke(machine.disown(expansion));
         }
         machine.conclude(expansion, Err(failed(error)));
     }

@@ -66,7 +66,7 @@ impl Run {
             for key in machine.active_keys() {
                 let private = (self.origin.mode == Mode::Verify).then(|| machine.private_key(key));
                 let flights = private.into_iter().chain([key]);
-                flights.for_each(|key| self.shared.flights.leave(key, self.id.sequence));
+                flights.for_each(|key| self.shared.leave_flight(key, self.id.sequence));
             }
             machine.cancel();
         }

@@ -15,7 +15,11 @@ use foldhash::fast::RandomState;
 use smallvec::SmallVec;
 use tokio::task::AbortHandle;
 
-use super::{Run, State, lane::Finished};
+use super::{
+    Run, State,
+    lane::Finished,
+    sharing::{Course, Stage},
+};
 use crate::{
     engine::Shared,
     experience::{Computation, Doom, Ledger},
@@ -25,18 +29,27 @@ use crate::{
 
 #[derive(Default)]
 pub(crate) struct Flights {
-    open: DashMap<Key, InFlight, RandomState>,
+    pub(super) open: DashMap<Key, InFlight, RandomState>,
     /// Goes up before recorded flights are closed.
     closings: AtomicU64,
 }
 
-struct InFlight {
-    id: u64,
+pub(super) struct InFlight {
+    pub id: u64,
     /// Never empty.
-    waiters: SmallVec<[Waiter; 1]>,
+    pub waiters: SmallVec<[Waiter; 1]>,
     spawned: Option<AbortHandle>,
     /// If its result was forgotten while it was being computed.
     doom: Option<Box<Doom>>,
+    pub course: Course,
+}
+
+impl InFlight {
+    #[inline]
+    pub fn new(id: u64, waiter: Waiter) -> Self {
+        let waiters = SmallVec::from_buf([waiter]);
+        Self { id, waiters, spawned: None, doom: None, course: Course::default() }
+    }
 }
 
 /// One computation. The id tells it from an abandoned one of the same key that is still running.
@@ -89,24 +102,12 @@ impl Flights {
         {
             return Claim::Known(produced);
         }
-        free.insert(InFlight {
-            id: flight.id,
-            waiters: SmallVec::from_buf([waiter]),
-            spawned: None,
-            doom: None,
-        });
+        free.insert(InFlight::new(flight.id, waiter));
         Claim::Granted
     }
 
-    /// Takes a submission's tasks off the waiters for `key`.
-    pub(super) fn leave(&self, key: Key, submission: u64) {
-        let abandoned = self.open.remove_if_mut(&key, |_, flight| {
-            flight.waiters.retain(|waiter| waiter.submission != submission);
-            flight.waiters.is_empty()
-        });
-        if let Some(spawned) = abandoned.and_then(|(_, flight)| flight.spawned) {
-            spawned.abort();
-        }
+    pub fn has_any(&self) -> bool {
+        !self.open.is_empty()
     }
 
     /// Says how to stop a flight's future, and stops it if nobody waits any more.
@@ -148,6 +149,28 @@ impl Flights {
     }
 }
 
+impl Shared {
+    /// Takes a submission's tasks off the waiters for `key`.
+    pub(super) fn leave_flight(&self, key: Key, submission: u64) {
+        let abandoned = self.flights.open.remove_if_mut(&key, |_, flight| {
+            let was_first = flight.waiters[0].submission == submission;
+            flight.waiters.retain(|waiter| waiter.submission != submission);
+            match self.replica.as_ref().filter(|_| flight.course.is_claimed) {
+                Some(replica) if flight.waiters.is_empty() => replica.release(key),
+                // The grant went to a task that will not use it, so the next needs one of its own.
+                Some(replica) if was_first && flight.course.stage == Stage::Granted => {
+                    flight.claim(key, replica);
+                }
+                _ => {}
+            }
+            flight.waiters.is_empty()
+        });
+        if let Some(spawned) = abandoned.and_then(|(_, flight)| flight.spawned) {
+            spawned.abort();
+        }
+    }
+}
+
 /// The duty to land a flight whose computation has left the driver's thread.
 pub(super) struct Ticket {
     /// `None` once the duty is done.
@@ -175,7 +198,7 @@ impl Ticket {
 impl Drop for Ticket {
     fn drop(&mut self) {
         if self.shared.is_some() {
-            self.land(Finished::failed("its runtime was shut down"));
+            self.land(Finished::failed(Finished::ABANDONED));
         }
     }
 }
@@ -185,7 +208,7 @@ pub(super) fn land(shared: &Shared, flight: Flight, finished: Finished) {
     // A waiter that is no longer active has left the flight too, so each turn finds another.
     while let Some((waiter, is_shared)) = shared.flights.first_waiter(flight) {
         let Some(run) = shared.run(waiter.submission) else {
-            shared.flights.leave(flight.key, waiter.submission);
+            shared.leave_flight(flight.key, waiter.submission);
             continue;
         };
         let mut state = run.state.lock();
@@ -234,7 +257,7 @@ pub(super) fn deliver(shared: &Shared, news: Vec<News>) {
     }
 }
 
-fn end(machine: &mut Machine, instance: u32, result: &Result<Produced, String>) {
+pub(super) fn end(machine: &mut Machine, instance: u32, result: &Result<Produced, String>) {
     match result {
         Ok(produced) => machine.cached(instance, produced.clone()),
         Err(reason) => {
@@ -246,7 +269,7 @@ fn end(machine: &mut Machine, instance: u32, result: &Result<Produced, String>) 
 
 impl Run {
     /// Checks a computation for its first waiter, and ends that task. If it succeeded, its flight
-    /// stays open until it has been [recorded](Self::record_computed).
+    /// stays open until it has been [recorded](Self::record_computed). In a cluster the log ends both.
     #[inline]
     #[must_use]
     pub(super) fn complete(
@@ -259,11 +282,19 @@ impl Run {
         let Some(machine) = &mut state.machine else { return Vec::new() };
         let expected =
             if state.expected.is_empty() { None } else { state.expected.remove(&instance) };
+        finished.worker.into_iter().for_each(|worker| machine.ran_on(instance, worker));
         let (task_id, time) = (machine.task_id(instance), self.time_of(finished.at));
         let (key, cost) = (flight.key, finished.cost.as_secs_f32());
         let computation =
             |parameters| Computation { instance, task_id, key, parameters, time, cost };
         let result = match (finished.output, expected) {
+            (output, None) if let Some(replica) = &self.shared.replica => {
+                let computation = computation(Default::default());
+                match self.offer(replica, machine, (flight, computation), output) {
+                    Ok(()) => return Vec::new(),
+                    Err(reason) => Err(reason),
+                }
+            }
             (Err(reason), _) => Err(reason),
             (Ok(output), Some(cached)) => {
                 machine.compare(instance, &cached, output);

@@ -36,7 +36,10 @@ impl Shared {
             let (mut state, mut news) = (run.state.lock(), Vec::new());
             match state.waiting(waiter.instance) {
                 Some(machine) if chosen(flight.key, machine.task(waiter.instance)) => {
-                    count += usize::from(is_preview || self.flights.doom(flight, &self.ledger));
+                    count += usize::from(match self.replica {
+                        Some(_) => self.flights.doom_in_cluster(flight, is_preview),
+                        None => is_preview || self.flights.doom(flight, &self.ledger),
+                    });
                 }
                 Some(_) => {}
                 None => run.record_computed(&mut state, &mut news),

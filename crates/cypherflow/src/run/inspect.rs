@@ -104,8 +104,12 @@ impl Run {
                     machine.withhold(instance);
                     "would run"
                 } else {
-                    self.shared.ledger.revoke([produced.derivation]);
-                    waves.inspections.revoked.push((instance, key));
+                    self.shared.revoke([produced.derivation]);
+                    // In a cluster the ledger still has it. A claim comes after the revocation.
+                    match self.shared.replica {
+                        Some(_) => waves.missed.push((instance, key)),
+                        None => waves.inspections.revoked.push((instance, key)),
+                    }
                     "had to run"
                 };
                 waves.inspections.damage.push(format!("{task} {remedy} again, since {damage}"));

@@ -92,11 +92,13 @@ pub(super) struct Finished {
     pub at: Instant,
     pub cost: Duration,
     /// The name of the worker that ran it, if one did.
-    #[allow(dead_code)]
     pub worker: Option<ArcStr>,
 }
 
 impl Finished {
+    /// The reason of a computation that was dropped unfinished.
+    pub const ABANDONED: &str = "its runtime was shut down";
+
     #[inline]
     fn new(result: std::thread::Result<Described>, began: Instant) -> Self {
         let at = Instant::now();

@@ -15,6 +15,8 @@ mod holdings;
 mod inspect;
 mod lane;
 mod outcome;
+mod sharing;
+mod tidings;
 mod tracking;
 mod watchdog;
 mod wave;
@@ -34,6 +36,7 @@ pub use handle::{Handle, Progress};
 pub(crate) use lane::{Lane, caught, describe, panicked};
 pub use outcome::Outcome;
 use parking_lot::Mutex;
+pub(crate) use tidings::{Arrival, Tidings};
 use tokio::{runtime, sync::Notify};
 pub(crate) use watchdog::Watchdog;
 

@@ -3,13 +3,20 @@
 //! Both go in batches, so that cache misses in the ledger's tables overlap. When there is much to do,
 //! keys are hashed on several cores, and one wave is recorded on another core while the next computes.
 
-use std::sync::{Arc, LazyLock, mpsc};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, LazyLock, mpsc},
+};
 
 use cypherflow_store::Key;
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Run, State, flights::News, inspect::Inspections};
+use super::{
+    Run, State,
+    flights::{Flight, News},
+    inspect::Inspections,
+};
 use crate::{
     experience::{BATCH, Computation},
     lifecycle::{Batch, Machine, Produced},
@@ -65,6 +72,8 @@ pub(super) struct Recording {
 pub(super) struct Waves {
     /// Fireable tasks that the ledger did not have, with their keys, last first.
     pub missed: Vec<(u32, Key)>,
+    /// Those whose keys a cluster has granted to this engine.
+    pub granted: VecDeque<(u32, Flight)>,
     /// Fireable tasks whose cached results are not to be used unchecked.
     pub doubted: Vec<(u32, Key, Produced)>,
     /// Those whose cached results name files.

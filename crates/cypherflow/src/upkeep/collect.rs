@@ -116,6 +116,7 @@ impl Engine {
 
 pub(super) fn collect(shared: &Shared, options: &Collection) -> Result<Collected, Error> {
     let _turn = shared.upkeep.turn()?;
+    shared.await_results()?;
     let report = collect_in_turn(shared, options)?;
     if !options.is_preview && report.after != report.before {
         release_memory();
@@ -160,6 +161,11 @@ fn collect_in_turn(shared: &Shared, options: &Collection) -> Result<Collected, E
     drop(recency);
 
     if !options.is_preview {
+        if shared.replica.is_some() {
+            // Every engine must agree on which keys are known.
+            shared.revoke(plan.derivations() - &plan.revoked);
+            shared.await_results()?;
+        }
         for spared in watch.condemn(&plan.derivations()) {
             tally.keep_derivation(spared, u64::MAX);
         }

@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
     ops::ControlFlow,
-    sync::{Arc, atomic::Ordering::SeqCst},
+    sync::Arc,
 };
 
 use cypherflow_graph::{ArcStr, Node, NodeId, Value};
@@ -14,19 +14,17 @@ use roaring::RoaringBitmap;
 
 use crate::{
     Engine, Error, GraphName, Query, Rows,
+    cluster::Choice,
     engine::off_thread,
     experience::Linked,
     names::{EXPANDED, EXPANSION, KEYS},
-    task::CompiledTask,
 };
 
 /// Which derivations to [forget](Engine::forget): those that meet every condition given.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Forget {
-    tasks: Vec<ArcStr>,
-    version: Option<ArcStr>,
-    keys: HashSet<Key>,
+    choice: Choice,
     query: Option<Query<'static>>,
     is_preview: bool,
 }
@@ -39,18 +37,19 @@ impl Forget {
 
     /// Those of the task with this name, or of any that has been named.
     pub fn task(mut self, name: impl Into<ArcStr>) -> Self {
-        self.tasks.push(name.into());
+        self.choice.tasks.push(name.into());
         self
     }
 
     /// Those of this version.
-    pub fn version(self, version: impl Into<ArcStr>) -> Self {
-        Self { version: Some(version.into()), ..self }
+    pub fn version(mut self, version: impl Into<ArcStr>) -> Self {
+        self.choice.version = Some(version.into());
+        self
     }
 
     /// The one with this key, or with any that has been given.
     pub fn key(mut self, key: Key) -> Self {
-        self.keys.insert(key);
+        self.choice.keys.get_or_insert_default().insert(key);
         self
     }
 
@@ -62,12 +61,6 @@ impl Forget {
     /// If true, only says what would be forgotten.
     pub fn preview(self, is_preview: bool) -> Self {
         Self { is_preview, ..self }
-    }
-
-    fn admits(&self, key: Key, task: &ArcStr, version: &ArcStr) -> bool {
-        (self.tasks.is_empty() || self.tasks.contains(task))
-            && self.version.as_ref().is_none_or(|wanted| wanted == version)
-            && (self.keys.is_empty() || self.keys.contains(&key))
     }
 }
 
@@ -208,40 +201,38 @@ impl Engine {
 
     fn forget_blocking(&self, mut which: Forget) -> Result<Forgotten, Error> {
         let shared = self.shared();
-        self.check_conditions(&which)?;
         // What has been computed but not yet recorded must be there for the query to find.
         shared.doom_flights(|_, _| false, true);
+        shared.await_results()?;
+        self.check_conditions(&which)?;
         let matches = which.query.take().map(|query| self.matches(query)).transpose()?;
-        let is_chosen = |key, task: &CompiledTask| {
-            which.admits(key, &task.name, &task.version)
-                && matches.as_ref().is_none_or(|matches| matches.keys.contains(&key))
-        };
+        let mut under_way = which.choice.clone();
+        if let Some(Matches { keys, .. }) = &matches {
+            under_way.keys.get_or_insert_with(|| keys.clone()).retain(|key| keys.contains(key));
+        }
         // First, so that a computation is either caught here or in the snapshot.
-        let in_flight = shared.doom_flights(is_chosen, which.is_preview);
+        let in_flight = shared.doom(&under_way, which.is_preview)?;
 
         let snapshot = shared.ledger.snapshot();
         let results = &snapshot.results;
         let chosen = results.whole(0).filter(|(_, it)| {
             let recipe = &results.recipes[it.recipe as usize];
-            which.admits(it.key, &recipe.task, &recipe.version)
+            which.choice.admits(it.key, &recipe.task, &recipe.version)
                 && matches.as_ref().is_none_or(|matches| matches.has(it))
         });
         let revoked = results.revoked.all();
         let chosen = RoaringBitmap::from_iter(chosen.map(|it| it.0)) - &revoked;
         let derivations = with_expansions(results, chosen) - revoked;
         if !which.is_preview {
-            shared.ledger.revoke(&derivations);
-            // Even with none revoked: a live submission may hold a result that has been collected.
-            shared.upkeep.forgets.fetch_add(1, SeqCst);
-            shared.facts.changed.notify_waiters();
+            shared.forget(&derivations)?;
             shared.writer.iter().try_for_each(|writer| writer.flush())?;
         }
         Ok(Forgotten { results: snapshot, derivations, in_flight })
     }
 
     fn check_conditions(&self, which: &Forget) -> Result<(), Error> {
-        let Forget { tasks, version, keys, query, .. } = which;
-        if tasks.is_empty() && version.is_none() && keys.is_empty() && query.is_none() {
+        let Forget { choice: Choice { tasks, version, keys }, query, .. } = which;
+        if tasks.is_empty() && version.is_none() && keys.is_none() && query.is_none() {
             return Err(Error::Refused(
                 "say what to forget: a task, a version, a key or a query".into(),
             ));

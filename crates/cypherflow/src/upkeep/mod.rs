@@ -20,7 +20,7 @@ pub use collect::{Amounts, Collected, Collection};
 pub use forget::{Forget, Forgotten};
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::Error;
+use crate::{Error, engine::Shared};
 
 #[derive(Default)]
 pub(crate) struct Upkeep {
@@ -45,6 +45,15 @@ impl Upkeep {
     pub fn close(&self) {
         self.keeper.stop();
         *self.is_closed.lock() = true;
+    }
+}
+
+impl Shared {
+    /// Has live submissions start again, even if nothing was revoked: one may hold a result that has
+    /// been collected.
+    pub fn note_forgetting(&self) {
+        self.upkeep.forgets.fetch_add(1, SeqCst);
+        self.facts.changed.notify_waiters();
     }
 }
 
