@@ -84,7 +84,8 @@ impl Sandbox {
     /// Whoever runs the tests may have variables that name a server of their own.
     fn start(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        for variable in ["CYPHERFLOW_URL", "CYPHERFLOW_TOKEN", "CYPHERFLOW_TLS_CA"] {
+        let variables = std::env::vars_os().map(|(name, _)| name);
+        for variable in variables.filter(|it| it.as_encoded_bytes().starts_with(b"CYPHERFLOW_")) {
             command.env_remove(variable);
         }
         command.current_dir(self.scratch()).env("no_proxy", "*");

@@ -5,6 +5,7 @@ use std::{
     ffi::OsString,
     io,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use clap::{
@@ -17,7 +18,9 @@ use cypherflow::{GraphName, Params, Value};
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
 
-use crate::{Manifest, error::Error, json, manifest, output::Format, remote::Credentials, text};
+use crate::{
+    Manifest, cluster, error::Error, json, manifest, output::Format, remote::Credentials, text,
+};
 
 /// The id of the expression or statement that a command takes.
 const TEXT: &str = "cypherflow-text";
@@ -54,6 +57,7 @@ pub(crate) struct Common {
     /// The service's name.
     pub name: String,
     pub place: Place,
+    pub cluster: Option<cluster::Settings>,
     pub format: Format,
     pub credentials: Credentials,
     /// The digest of the manifest, once one is loaded.
@@ -70,9 +74,9 @@ pub(crate) enum Place {
 impl Common {
     pub fn describe(service: &str) -> impl Iterator<Item = Arg> {
         let flags = [
-            option("data", "DIR")
-                .value_parser(value_parser!(PathBuf))
-                .help(format!("The data folder [default: .cypherflow/{service}]")),
+            option("data", "DIR").value_parser(value_parser!(PathBuf)).help(format!(
+                "The data folder [default: .cypherflow/{service}, or {service}@<cluster> there]"
+            )),
             switch("memory").help("Keep nothing on disk"),
             option("tasks", "FILE").value_parser(value_parser!(PathBuf)).help(format!(
                 "A manifest of tasks [default: {}, if it exists]",
@@ -90,14 +94,22 @@ impl Common {
                 .help("Use the server at this address [env: CYPHERFLOW_URL]"),
         ];
         let flags = flags.into_iter().chain(Credentials::describe());
-        flags.map(|flag| flag.global(true).help_heading("Common options"))
+        let flags = flags.map(|flag| flag.global(true).help_heading("Common options"));
+        flags.chain(cluster::Settings::describe())
     }
 
     /// Only a command that `may_be_client` heeds the variable that names a server.
-    pub fn read(matches: &ArgMatches, service: &str, may_be_client: bool) -> Result<Self, Error> {
+    pub fn read(
+        matches: &ArgMatches,
+        service: &str,
+        command: &str,
+        may_be_client: bool,
+    ) -> Result<Self, Error> {
+        let names_cluster = cluster::Settings::is_given(matches);
         let name = matches.get_one::<String>("name");
         let url = env::var("CYPHERFLOW_URL").ok();
-        let url = url.filter(|url| may_be_client && name.is_none() && !url.is_empty());
+        let url =
+            url.filter(|url| may_be_client && name.is_none() && !names_cluster && !url.is_empty());
         let name = name.map_or(service, String::as_str);
         let given = [
             ("--data", matches.get_one("data").cloned().map(Place::Folder)),
@@ -109,18 +121,28 @@ impl Common {
         let place = match (given.next(), given.next(), url) {
             (Some((flag, _)), Some((other, _)), _) => return Err(Error::conflict(flag, other)),
             (Some((flag, Place::Server(_))), ..) if !may_be_client => {
-                return Err(Error::conflict("serve", flag));
+                return Err(Error::conflict(command, flag));
             }
-            (Some((_, place)), ..) => place,
-            (None, _, Some(url)) => Place::Server(
+            (Some((flag, Place::Server(_))), ..) if names_cluster => {
+                return Err(Error::conflict("--nats", flag));
+            }
+            (Some((_, place)), ..) => Some(place),
+            (None, _, Some(url)) => Some(Place::Server(
                 parse_url(&url).map_err(|it| Error::BadInput(format!("CYPHERFLOW_URL: {it}")))?,
-            ),
-            (None, _, None) => Place::Folder(Path::new(".cypherflow").join(name)),
+            )),
+            (None, _, None) => None,
         };
+        let cluster = match place {
+            Some(Place::Server(_)) => cluster::Settings::refuse_stray(matches).map(|()| None)?,
+            _ => cluster::Settings::read(matches, name)?,
+        };
+        let suffix = cluster.as_ref().map(|it| format!("@{}", it.name)).unwrap_or_default();
+        let default = || Place::Folder(Path::new(".cypherflow").join(format!("{name}{suffix}")));
         let format = matches.get_one("format").copied().unwrap_or_default();
         Ok(Self {
             name: name.into(),
-            place,
+            place: place.unwrap_or_else(default),
+            cluster,
             format,
             credentials: Credentials::read(matches),
             manifest: None,
@@ -217,6 +239,13 @@ pub(crate) fn read_text(matches: &ArgMatches) -> Result<String, Error> {
 pub(crate) fn parse_size(text: &str) -> Result<u64, &'static str> {
     let size = parse_size::parse_size(text).ok().filter(|&size| size > 0);
     size.ok_or("expected a size such as 65536, 500kB or 8MiB")
+}
+
+pub(crate) fn parse_time(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
+    let time = seconds.and_then(|it| Duration::try_from_secs_f64(it).ok());
+    time.or_else(|| humantime::parse_duration(text).ok())
+        .ok_or("expected a number of seconds, or a time such as 500ms or 2m")
 }
 
 pub(crate) fn preview_argument() -> Arg {

@@ -16,6 +16,8 @@
 //! [`Service::command`] adds its own.
 
 mod arguments;
+#[cfg_attr(not(feature = "nats"), path = "cluster/absent.rs")]
+mod cluster;
 mod commands;
 mod error;
 mod export;

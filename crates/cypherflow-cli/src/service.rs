@@ -10,6 +10,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 use crate::{
     Invocation, Manifest,
     arguments::{self, Common, Place},
+    cluster,
     commands::{self, init, serve},
     error::{BoxError, Error},
     interrupt::Interrupts,
@@ -137,7 +138,9 @@ impl Service {
             return init::execute(self.program.get_name(), matches);
         }
         let serves = own.is_none() && name == serve::NAME;
-        let mut common = Common::read(matches, self.program.get_name(), !serves)?;
+        let has_no_engine = own.is_none() && cluster::has_command(name);
+        let may_be_client = !serves && !has_no_engine;
+        let mut common = Common::read(matches, self.program.get_name(), name, may_be_client)?;
         if own.is_none() && name == commands::backup::RESTORE {
             return commands::backup::restore(&common.place, matches);
         }
@@ -146,8 +149,8 @@ impl Service {
             common.place = Place::Memory;
         }
         let interrupts = Interrupts::default();
-        // A server has its own way with signals.
-        if !serves {
+        // Servers and workers have their own way with signals.
+        if may_be_client {
             interrupts.listen();
         }
         let entrance = serves.then(|| serve::Entrance::read(matches, &common)).transpose()?;
@@ -155,7 +158,12 @@ impl Service {
         let processes = manifest.as_ref().map(Manifest::processes).unwrap_or_default();
         let engine =
             manifest.into_iter().fold(self.engine, |engine, manifest| manifest.add_to(engine));
-        let session = Session::open(engine, common, interrupts)?;
+        if has_no_engine {
+            let result = cluster::execute(name, common.cluster, &engine, matches);
+            processes.stop();
+            return result;
+        }
+        let mut session = Session::open(engine, common, interrupts)?;
         if commands::submits(name) {
             session.check_manifest()?;
         }
@@ -164,6 +172,7 @@ impl Service {
             (None, Some(entrance)) => serve::execute(&session, matches, entrance, self.web),
             (None, None) => commands::execute(name, &session, matches),
         };
+        session.membership.iter_mut().for_each(cluster::Membership::stop_working);
         processes.stop();
         session.close();
         result

@@ -7,6 +7,7 @@ use tokio::runtime::Runtime;
 
 use crate::{
     arguments::{Common, Place},
+    cluster::Membership,
     commands::{Job, Occasion, Site},
     error::Error,
     interrupt::Interrupts,
@@ -17,6 +18,7 @@ use crate::{
 /// Commands run on the main thread, so they answer Ctrl-C whatever holds the runtime's threads.
 pub(crate) struct Session {
     backend: Backend,
+    pub membership: Option<Membership>,
     pub runtime: Runtime,
     pub interrupts: Interrupts,
     pub common: Common,
@@ -34,17 +36,24 @@ impl Session {
         interrupts: Interrupts,
     ) -> Result<Self, Error> {
         let runtime = Runtime::new().map_err(|cause| Error::Other(cause.into()))?;
+        let membership = common.cluster.as_ref().map(|it| it.join(&engine)).transpose()?;
+        let build = |engine: EngineBuilder| match &membership {
+            Some(membership) => membership.engine(engine),
+            None => engine.build(),
+        };
         let backend = match &common.place {
-            Place::Memory => Backend::Local(engine.build()?),
+            Place::Memory => Backend::Local(build(engine)?),
             Place::Server(url) => Backend::Remote(Client::at(url, &common.credentials)?.into()),
-            Place::Folder(folder) => match engine.data_folder(folder).build() {
+            Place::Folder(folder) => match build(engine.data_folder(folder)) {
                 Err(locked @ cypherflow::Error::Store(StoreError::Locked { .. })) => {
-                    Backend::Remote(Client::of_holder(folder, locked, &common.credentials)?.into())
+                    let client = Client::of_holder(folder, locked, &common.credentials)?;
+                    common.cluster.iter().try_for_each(|it| client.check_cluster(&it.name))?;
+                    Backend::Remote(client.into())
                 }
                 engine => Backend::Local(engine?),
             },
         };
-        Ok(Self { backend, runtime, interrupts, common })
+        Ok(Self { backend, membership, runtime, interrupts, common })
     }
 
     pub fn format(&self) -> Format {
@@ -122,6 +131,7 @@ impl Session {
         if let Backend::Local(engine) = &self.backend {
             engine.close();
         }
+        self.membership.iter().for_each(Membership::leave);
         mem::forget(self);
     }
 }

@@ -46,6 +46,12 @@ impl Cluster {
     pub fn members(&self) -> Vec<Member> {
         self.members.list()
     }
+
+    /// Tells the others that this member goes, which dropping it does too. It is for a process that
+    /// is about to exit without dropping its engine.
+    pub fn leave(&self) {
+        self.members.leave();
+    }
 }
 
 impl fmt::Debug for Cluster {

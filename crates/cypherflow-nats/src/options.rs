@@ -1,6 +1,10 @@
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use async_nats::{ConnectOptions, ServerAddr};
+use percent_encoding::percent_decode_str;
 
 use crate::Error;
 
@@ -14,14 +18,21 @@ pub struct Options {
     pub(crate) lease: Duration,
     pub(crate) slots: Option<usize>,
     pub(crate) worker_wait: Duration,
+    login: Option<Login>,
     credentials: Option<PathBuf>,
     tls_ca: Option<PathBuf>,
     tls_identity: Option<(PathBuf, PathBuf)>,
 }
 
+#[derive(Clone)]
+enum Login {
+    User(String, String),
+    Token(String),
+}
+
 impl Options {
     /// The NATS servers at these addresses, with commas between. An address may have `user:password@`
-    /// or `token@`, and `tls://` demands TLS.
+    /// or `token@`, percent-encoded, and `tls://` demands TLS.
     pub fn new(urls: impl Into<String>) -> Self {
         Self {
             urls: urls.into(),
@@ -30,6 +41,7 @@ impl Options {
             lease: Duration::from_secs(10),
             slots: None,
             worker_wait: Duration::from_secs(60),
+            login: None,
             credentials: None,
             tls_ca: None,
             tls_identity: None,
@@ -62,6 +74,16 @@ impl Options {
         Self { worker_wait: wait, ..self }
     }
 
+    /// Logs in as this user, unless an address says otherwise.
+    pub fn user(self, user: impl Into<String>, password: impl Into<String>) -> Self {
+        Self { login: Some(Login::User(user.into(), password.into())), ..self }
+    }
+
+    /// Logs in with this token, unless an address says otherwise.
+    pub fn token(self, token: impl Into<String>) -> Self {
+        Self { login: Some(Login::Token(token.into())), ..self }
+    }
+
     /// A NATS credentials file, with a JWT and its seed.
     pub fn credentials(self, file: impl Into<PathBuf>) -> Self {
         Self { credentials: Some(file.into()), ..self }
@@ -79,22 +101,24 @@ impl Options {
 
     pub(crate) async fn connect(&self) -> Result<async_nats::Client, Error> {
         self.check()?;
-        // The text may hold a password, so the error does not repeat it.
-        let wrong = |_| Error::Options("expected a NATS address, such as nats://host:4222".into());
-        let servers =
-            self.urls.split(',').map(|url| url.trim().parse::<ServerAddr>().map_err(wrong));
-        let servers = servers.collect::<Result<Vec<_>, _>>()?;
+        let (servers, login) = self.servers()?;
         let mut options = ConnectOptions::new().ping_interval(Duration::from_secs(5));
-        match servers.iter().find_map(|it| Some((it.username()?, it.password()))) {
-            Some((user, Some(word))) => {
-                options = options.user_and_password(user.into(), word.into())
+        match login {
+            Some(Login::User(user, password)) => {
+                options = options.user_and_password(user, password)
             }
-            Some((token, None)) => options = options.token(token.into()),
+            Some(Login::Token(token)) => options = options.token(token),
             None => {}
         }
+        let unread =
+            |file: &Path, cause| Error::Options(format!("cannot read {}: {cause}", file.display()));
+        // The client would not say which of them is missing.
+        let identity = self.tls_identity.iter().flat_map(|(certificate, key)| [certificate, key]);
+        for file in self.tls_ca.iter().chain(identity) {
+            tokio::fs::read(file).await.map_err(|cause| unread(file, cause))?;
+        }
         if let Some(file) = &self.credentials {
-            let unread = |cause| Error::Options(format!("cannot read {}: {cause}", file.display()));
-            options = options.credentials_file(file).await.map_err(unread)?;
+            options = options.credentials_file(file).await.map_err(|cause| unread(file, cause))?;
         }
         if let Some(file) = self.tls_ca.clone() {
             options = options.add_root_certificates(file).require_tls(true);
@@ -108,7 +132,26 @@ impl Options {
         options.connect(servers).await.map_err(Error::cannot(what))
     }
 
-    fn check(&self) -> Result<(), Error> {
+    /// The servers, with no secret left in them for a log to show, and how to log in.
+    fn servers(&self) -> Result<(Vec<ServerAddr>, Option<Login>), Error> {
+        let (mut servers, mut login) = (Vec::new(), None);
+        for text in self.urls.split(',') {
+            // The text may hold a password, so the error does not repeat it.
+            let (server, own) = parse_address(text.trim()).ok_or_else(|| {
+                let why = "expected NATS addresses such as nats://host:4222, with commas between; \
+                           percent-encode any of , / ? # in a password";
+                Error::Options(why.into())
+            })?;
+            servers.push(server);
+            login = login.or(own);
+        }
+        Ok((servers, login.or_else(|| self.login.clone())))
+    }
+
+    /// Says what is wrong with them, as [`Cluster::connect`](crate::Cluster::connect) would before it
+    /// connects.
+    pub fn check(&self) -> Result<(), Error> {
+        self.servers()?;
         let is_plain = |it: char| it.is_ascii_alphanumeric() || it == '-';
         if !(1..=64).contains(&self.cluster.len()) || !self.cluster.chars().all(is_plain) {
             return Err(Error::Options(format!(
@@ -121,4 +164,18 @@ impl Options {
             false => Err(Error::Options("a lease is between 100 ms and an hour".into())),
         }
     }
+}
+
+fn parse_address(text: &str) -> Option<(ServerAddr, Option<Login>)> {
+    let server: ServerAddr = text.parse().ok()?;
+    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let login = server.username().map(decode).map(|name| match server.password() {
+        Some(password) => Login::User(name, decode(password)),
+        None => Login::Token(name),
+    });
+    let mut url = server.into_inner();
+    // With these, what looks like the host is more likely the start of a secret.
+    let has_more = url.path().len() > 1 || url.query().is_some() || url.fragment().is_some();
+    url.set_username("").and_then(|()| url.set_password(None)).ok().filter(|()| !has_more)?;
+    Some((ServerAddr::from_url(url).ok()?, login))
 }

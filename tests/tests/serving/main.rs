@@ -7,6 +7,7 @@ mod buckets;
 mod cancelling;
 mod files;
 mod holder;
+mod joining;
 mod starting;
 mod stopping;
 mod watching;

@@ -43,11 +43,13 @@ const COMMANDS: &[(&str, Describe, Execute)] = &[
 
 pub(crate) fn describe() -> impl Iterator<Item = Command> {
     let commands = COMMANDS.iter().map(|(name, describe, _)| describe(Command::new(name)));
-    commands.chain([
-        backup::describe_restore(Command::new(backup::RESTORE)),
-        serve::describe(Command::new(serve::NAME)),
-        init::describe(Command::new(init::NAME)),
-    ])
+    commands
+        .chain([
+            backup::describe_restore(Command::new(backup::RESTORE)),
+            serve::describe(Command::new(serve::NAME)),
+            init::describe(Command::new(init::NAME)),
+        ])
+        .chain(crate::cluster::describe())
 }
 
 pub(crate) fn needs_data(name: &str) -> bool {

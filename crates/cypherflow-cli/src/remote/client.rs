@@ -94,6 +94,16 @@ impl Client {
         )))
     }
 
+    pub fn check_cluster(&self, name: &str) -> Result<(), Error> {
+        match self.greeting.cluster.as_deref() == Some(name) {
+            true => Ok(()),
+            false => Err(Error::BadInput(format!(
+                "the process that holds the data folder is not in the cluster `{name}`; use another \
+                 folder, or --memory"
+            ))),
+        }
+    }
+
     /// Returns once the server has the job, with all its files.
     pub fn start(
         &self,

@@ -53,6 +53,7 @@ fn open(
         max_body: MAX_BODY as u64,
         max_import: u64::MAX,
         manifest: session.common.manifest.clone(),
+        cluster: session.common.cluster.as_ref().map(|it| it.name.clone()),
         files: Landmark::of(folder),
     };
     let server = Server::new(&session.common.name, engine.clone())

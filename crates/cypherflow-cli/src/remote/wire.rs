@@ -39,6 +39,8 @@ pub(crate) struct Greeting {
     pub max_import: u64,
     /// The digest of its manifest.
     pub manifest: Option<String>,
+    /// The name of its cluster.
+    pub cluster: Option<String>,
     /// Its `--files` folder.
     pub files: Option<super::Landmark>,
 }

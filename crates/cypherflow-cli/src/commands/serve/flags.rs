@@ -3,13 +3,12 @@
 use std::{
     net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
-    time::Duration,
 };
 
 use clap::{ArgAction, ArgMatches, Command, builder::RangedU64ValueParser, value_parser};
 use cypherflow_server::Limits;
 
-use crate::arguments::{option, parse_size};
+use crate::arguments::{option, parse_size, parse_time};
 
 const MAX_IMPORT: u64 = 4 << 30;
 
@@ -53,7 +52,7 @@ pub(crate) fn describe(command: Command) -> Command {
             .value_parser(parse_size)
             .help("The size of results, history and stored files, kept by `gc` in the background"),
         option("drain", "SECONDS")
-            .value_parser(parse_seconds)
+            .value_parser(parse_time)
             .default_value(drain.as_secs().to_string())
             .help("How long running work may go on after a signal to stop"),
     ];
@@ -98,11 +97,4 @@ fn parse_host(text: &str) -> Result<String, &'static str> {
     let has_port = text.rsplit(']').next().is_some_and(|rest| rest.contains(':'));
     let is_name = !text.is_empty() && !has_port && !text.contains(['/', '*', ',', ' ']);
     is_name.then(|| text.into()).ok_or("expected one host name, with no scheme or port")
-}
-
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
-    seconds
-        .and_then(|it| Duration::try_from_secs_f64(it).ok())
-        .ok_or("expected a number of seconds")
 }

@@ -56,6 +56,7 @@ pub(crate) fn execute(
         max_import,
         files,
         manifest: session.common.manifest.clone(),
+        cluster: session.common.cluster.as_ref().map(|it| it.name.clone()),
     };
 
     let server = Server::new(&session.common.name, engine.clone()).limits(limits);
@@ -64,6 +65,7 @@ pub(crate) fn execute(
     let server = web.routes.into_iter().map(|it| it(engine.clone())).fold(server, Server::routes);
     let server = web.pages.into_iter().fold(server, Server::page);
     let server = web.examples.into_iter().fold(server, Server::example);
+    let server = session.membership.iter().fold(server, |server, it| it.show_on(server));
     let server = entrance.apply(server);
 
     let signals = Signals::listen().map_err(|cause| Error::Other(cause.into()))?;
