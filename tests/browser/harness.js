@@ -31,11 +31,16 @@ export function launch() {
   return chromium.launch({ executablePath, args: OFFLINE });
 }
 
-/** Serves the debug build of `program` from memory, on a free port. */
-export async function serve(program, flags = []) {
+/** The path of the debug build of `program`. */
+export function built(program) {
   const binary = path.join(TARGET, "debug", program);
   assert.ok(existsSync(binary), `there is no ${binary}; run cargo build --workspace`);
-  const child = spawn(binary, [
+  return binary;
+}
+
+/** Serves the debug build of `program` from memory, on a free port. */
+export async function serve(program, flags = []) {
+  const child = spawn(built(program), [
     "serve",
     "--memory",
     "--http",

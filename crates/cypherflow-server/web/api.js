@@ -26,7 +26,7 @@
  * @property {string} state
  * @property {string[]} transitions
  * @property {string | null} [reason]
- * @property {string | null} [worker] Where its result was computed, in a cluster.
+ * @property {string | null} [worker] The worker that ran it.
  * @property {NodeRecord} [output]
  *
  * @typedef {{taskId: number, task: string, node: number, state: string, reason: string | null}} Transition

@@ -64,7 +64,7 @@ function tasksSection({ tasks = [] }) {
       {},
       h("div", { class: "row" }, h("strong", { class: "grow" }, name), badge(state)),
       h("p", { class: "muted" }, reason ?? transitions.join(" → ")),
-      worker && h("p", { class: "muted" }, `Computed on ${worker}`),
+      worker && h("p", { class: "muted" }, `Ran on ${worker}`),
     ),
   );
   return items.length > 0 && h("ul", { class: "list", "aria-label": "Its tasks" }, items);

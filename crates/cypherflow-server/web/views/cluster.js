@@ -53,7 +53,7 @@ function draw({ members, tasks }) {
     const roles = [isEngine && "engine", isWorker && "worker"].filter(Boolean);
     return [
       h("strong", {}, name),
-      roles.join(" and ") || "starting",
+      roles.join(" and ") || "taking no work",
       isWorker && h("span", { class: "nowrap" }, `${number(busy)} of ${number(capacity)}`),
       offers.map((offer) => offer.name).join(", "),
     ];

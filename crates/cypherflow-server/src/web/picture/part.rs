@@ -37,6 +37,9 @@ struct NodeTask<'a> {
     state: String,
     transitions: Vec<String>,
     reason: Option<&'a str>,
+    /// The worker that ran it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worker: Option<&'a str>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -67,6 +70,7 @@ impl<'a> Part<'a> {
                     state: task.state.to_string(),
                     transitions: task.transitions.iter().map(|state| state.to_string()).collect(),
                     reason: task.reason.as_deref(),
+                    worker: task.worker.as_deref(),
                 });
             }
         }
