@@ -7,6 +7,7 @@ docker_prune_settings(disable=True)
 # Only while this file loads is a path relative to it.
 _ROOT = os.path.abspath('..')
 _LOOPBACK = '127.0.0.1'
+_WORKERS = ['worker-1', 'worker-2']
 _MORE_FLAGS = {'audit': ['--files', '.']}
 
 def serve(names):
@@ -16,10 +17,20 @@ def serve(names):
     config.define_string('grpc-port', usage='the first gRPC port (6380)')
     config.define_string('profile', usage="cargo's profile (release)")
     config.define_string('data', usage='where the data folders go (.cypherflow)')
+    config.define_bool('cluster', usage='run one demo as NATS, an engine and two workers')
+    config.define_string('nats-port', usage='the port of NATS (4222)')
     config.define_string_list('cargo', usage='one more argument for `cargo build`')
     config.define_string_list('only', args=True)
     options = config.parse()
-    config.set_enabled_resources(options.get('only', []))
+    only, data = options.get('only', []), options.get('data', '.cypherflow')
+    joining = []
+    if options.get('cluster', False):
+        if len(only) > 1 or (only and only[0] not in names):
+            fail('--cluster takes one of these demos: ' + ', '.join(names))
+        names = only or names[:1]
+        joining = ['--nats', _nats(int(options.get('nats-port', '4222')), data)]
+    else:
+        config.set_enabled_resources(only)
 
     profile = options.get('profile', 'release')
     build = ['cargo', 'build', '--profile', profile] + options.get('cargo', [])
@@ -38,8 +49,9 @@ def serve(names):
                 '--http', '%s:%d' % (_LOOPBACK, http),
                 '--bolt', '%s:%d' % (_LOOPBACK, bolt),
                 '--grpc', '%s:%d' % (_LOOPBACK, grpc),
-                '--data', os.path.join(options.get('data', '.cypherflow'), name),
-            ] + _MORE_FLAGS.get(name, []),
+                '--data', os.path.join(data, name + ('@cypherflow' if joining else '')),
+            ] + _MORE_FLAGS.get(name, []) + (joining + ['--member', 'engine'] if joining else []),
+            resource_deps=['nats'] if joining else [],
             serve_dir=_ROOT,
             deps=sources + [os.path.join(_ROOT, 'Cargo.toml'), os.path.join(_ROOT, 'Cargo.lock')],
             ignore=[
@@ -58,6 +70,34 @@ def serve(names):
             ],
             labels=['demos'],
         )
+        for worker in _WORKERS if joining else []:
+            local_resource(
+                worker,
+                serve_cmd=[os.path.join(programs, name), 'worker', '--member', worker] + joining,
+                serve_dir=_ROOT,
+                # The engine's resource builds the program.
+                resource_deps=[name],
+                deps=[os.path.join(programs, name)],
+                labels=['cluster'],
+            )
+
+def _nats(port, data):
+    """Starts a NATS server, and returns its address."""
+    find = 'PATH="$PATH:/usr/sbin" command -v nats-server || true'
+    program = str(local(find, quiet=True, echo_off=True)).strip()
+    if not program:
+        fail('--cluster needs `nats-server` on the PATH')
+    local_resource(
+        'nats',
+        serve_cmd=[
+            program, '--jetstream', '--store_dir', os.path.join(data, 'nats'),
+            '--addr', _LOOPBACK, '--port', str(port),
+        ],
+        serve_dir=_ROOT,
+        readiness_probe=probe(period_secs=1, tcp_socket=tcp_socket_action(port, host=_LOOPBACK)),
+        labels=['cluster'],
+    )
+    return 'nats://%s:%d' % (_LOOPBACK, port)
 
 def _output_folder(profile):
     """Asks cargo, which knows of CARGO_TARGET_DIR and of its own configuration files."""

@@ -42,6 +42,8 @@ class Tiltfiles(unittest.TestCase):
             "CARGO_HOME": str(Path.home() / ".cargo"),
             "RUSTUP_HOME": str(Path.home() / ".rustup"),
             **{key: it for key, it in os.environ.items() if not key.startswith(("XDG_", "TILT_"))},
+            # Where `cargo test` unpacks NATS if there is none.
+            "PATH": f"{os.environ['PATH']}:{ROOT}/target/debug/nats-server",
             "HOME": str(self.scratch),
             "DOCKER_HOST": f"unix://{self.scratch}/absent",
             "KUBECONFIG": str(self.scratch / "absent"),
@@ -71,24 +73,33 @@ class Tiltfiles(unittest.TestCase):
                 expected += " --files ." if first == "audit" else ""
                 self.assertEqual(" ".join(commands[first]), expected)
 
+    def smoke_test(self, tiltfile, names, *options, workers=()):
+        """Has Tilt start these demos and use each, and returns what is in the data folder."""
+        http = free_ports(3 * len(names) + 1)
+        bolt, grpc, nats = (http + n * len(names) for n in [1, 2, 3])
+        smoke = {it: [it, str(http + n), str(bolt + n), *workers] for n, it in enumerate(names)}
+        data = tempfile.mkdtemp(dir=self.scratch)
+        printed = self.tilt(
+            *["ci", "-f", HERE / "Tiltfile", "--port=0", "--timeout=10m", "--", *options],
+            *[f"--http-port={http}", f"--bolt-port={bolt}", f"--grpc-port={grpc}"],
+            *[f"--nats-port={nats}", f"--data={data}", *DEBUG_BUILD],
+            TILTFILE=str(tiltfile),
+            SMOKE=json.dumps(smoke),
+        )
+        for name in names:
+            self.assertIn(f"{name} has answered", printed)
+        return os.listdir(data)
+
+    def test_a_cluster_computes_on_its_workers(self):
+        workers = ["worker-1", "worker-2"]
+        folders = self.smoke_test(ROOT / "Tiltfile", ["calculator"], "--cluster", workers=workers)
+        self.assertCountEqual(folders, ["calculator@cypherflow", "nats"])
+
     def test_every_service_starts_and_answers(self):
         for tiltfile in TILTFILES:
             with self.subTest(str(tiltfile)):
                 names = list(self.commands(tiltfile))
-                http = free_ports(3 * len(names))
-                bolt, grpc = http + len(names), http + 2 * len(names)
-                smoke = {it: [it, str(http + n), str(bolt + n)] for n, it in enumerate(names)}
-                data = tempfile.mkdtemp(dir=self.scratch)
-                printed = self.tilt(
-                    *["ci", "-f", HERE / "Tiltfile", "--port=0", "--timeout=10m", "--"],
-                    *[f"--http-port={http}", f"--bolt-port={bolt}", f"--grpc-port={grpc}"],
-                    *[f"--data={data}", *DEBUG_BUILD],
-                    TILTFILE=str(tiltfile),
-                    SMOKE=json.dumps(smoke),
-                )
-                for name in names:
-                    self.assertIn(f"{name} has answered", printed)
-                self.assertCountEqual(os.listdir(data), names)
+                self.assertCountEqual(self.smoke_test(tiltfile, names), names)
 
 
 if __name__ == "__main__":
