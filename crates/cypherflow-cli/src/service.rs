@@ -163,6 +163,7 @@ impl Service {
             processes.stop();
             return result;
         }
+        let engine = if own.is_none() && name == "backup" { engine.for_backup() } else { engine };
         let mut session = Session::open(engine, common, interrupts)?;
         if commands::submits(name) {
             session.check_manifest()?;

@@ -10,6 +10,7 @@
 //! ```
 #![allow(dead_code)]
 
+mod checkpoints;
 mod claims;
 mod cluster;
 mod engine;

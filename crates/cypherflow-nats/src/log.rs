@@ -2,8 +2,11 @@
 //!
 //! The stream republishes each message as it stores it, and a reader fetches by number whatever it has
 //! missed. So there is no consumer to keep alive, and no leader to wait for but the stream's.
+//!
+//! Its subjects have the log's id in them, so an engine never takes a log that was made anew for its own.
 
 use std::{
+    io,
     sync::atomic::{AtomicU64, Ordering::SeqCst},
     time::Duration,
 };
@@ -13,15 +16,15 @@ use async_nats::{
     header::NATS_SEQUENCE,
     jetstream::{
         message::PublishMessage,
-        stream::{self, DiscardPolicy, Republish, Stream},
+        stream::{self, DiscardPolicy, RawMessageErrorKind, Republish, Stream},
     },
 };
 use bytes::Bytes;
-use cypherflow::cluster::{Log, Message, Read};
+use cypherflow::cluster::{Log, LogLimits, Message, Read, WriteCheckpoint};
 use futures_util::{FutureExt, StreamExt, stream::iter};
 use tokio::sync::Mutex;
 
-use crate::{Cluster, Error};
+use crate::{Cluster, Error, checkpoints::Checkpoints, link::retry, objects::Objects};
 
 /// How long a reader waits to be told of a message, before it asks.
 const QUIET: Duration = Duration::from_millis(250);
@@ -31,6 +34,7 @@ const FETCHED: u64 = 64;
 pub(crate) struct NatsLog {
     cluster: Cluster,
     stream: Stream,
+    checkpoints: Checkpoints,
     id: String,
     news: Mutex<Subscriber>,
     /// Messages up to here are known to exist, and will not be announced again.
@@ -40,34 +44,40 @@ pub(crate) struct NatsLog {
 impl NatsLog {
     pub async fn open(cluster: &Cluster) -> Result<Self, Error> {
         let link = &cluster.link;
-        let (source, destination) = (link.subject("log").to_string(), link.subject("logged"));
+        let all = |part: &str, id: &str| link.subject(format_args!("{part}.{id}.>")).to_string();
+        let id = format!("{:016x}", link.member);
+        let (source, destination) = (all("log", &id), all("logged", &id));
         let stream = link.stream(stream::Config {
             name: link.name("log"),
-            description: Some(format!("{:016x}", link.member)),
+            description: Some(id),
             subjects: vec![source.clone()],
             discard: DiscardPolicy::New,
-            republish: Some(Republish {
-                source,
-                destination: destination.to_string(),
-                headers_only: false,
-            }),
+            republish: Some(Republish { source, destination, headers_only: false }),
             ..Default::default()
         });
         let stream = stream.await?;
-        let news = link.client.subscribe(destination).await.map_err(Error::cannot("subscribe"))?;
         let info = stream.cached_info();
         let (id, last) = (info.config.description.clone(), info.state.last_sequence);
         let (id, cluster) = (id.unwrap_or_default(), cluster.clone());
-        Ok(Self { cluster, stream, id, news: news.into(), missed: last.into() })
+        let news = link.client.subscribe(all("logged", &id)).await;
+        let news = news.map_err(Error::cannot("subscribe"))?;
+        let checkpoints = Checkpoints::open(link, &id).await?;
+        Ok(Self { cluster, stream, checkpoints, id, news: news.into(), missed: last.into() })
     }
 
-    pub async fn publish(&self, id: &str, message: &[u8]) -> Result<(), Error> {
+    /// Messages that name an object have a subject of their own, by which trimming finds them.
+    fn subject(&self, names_object: bool) -> String {
+        let form = if names_object { "named" } else { "inline" };
+        self.cluster.link.subject(format_args!("log.{}.{form}", self.id)).to_string()
+    }
+
+    pub async fn publish(&self, id: &str, message: &[u8]) -> Result<u64, Error> {
         let Cluster { link, objects, .. } = &self.cluster;
         let payload = objects.pack(message.into(), || format!("log/{id}")).await?;
+        let subject = self.subject(Objects::named_by(&payload).is_some());
         let message = PublishMessage::build().message_id(id).payload(payload);
-        let stored =
-            async { link.jetstream.send_publish(link.subject("log"), message).await?.await };
-        stored.await.map(drop).map_err(Error::cannot("append to the log"))
+        let stored = async { link.jetstream.send_publish(subject, message).await?.await };
+        stored.await.map(|stored| stored.sequence).map_err(Error::cannot("append to the log"))
     }
 
     async fn next(&self, after: u64) -> Result<Read, Error> {
@@ -77,6 +87,9 @@ impl NatsLog {
         }
         if packed.is_empty() {
             let info = self.stream.get_info().await.map_err(Error::cannot("read the log"))?;
+            if info.config.description.as_ref() != Some(&self.id) {
+                return Ok(Read::Replaced);
+            }
             if info.state.first_sequence > after + 1 {
                 return Ok(Read::Trimmed);
             }
@@ -85,9 +98,46 @@ impl NatsLog {
         }
         let mut messages = Vec::new();
         for (position, packed) in (after + 1..).zip(packed) {
-            messages.push(Message { position, bytes: self.cluster.objects.unpack(&packed).await? });
+            let bytes = tokio::select! {
+                bytes = self.cluster.objects.unpack(&packed) => bytes?,
+                // Then its object is gone too.
+                () = self.is_trimmed(position), if Objects::named_by(&packed).is_some() => break,
+            };
+            messages.push(Message { position, bytes });
         }
         Ok(Read::Messages(messages))
+    }
+
+    /// Returns once the message at `position` has been removed.
+    async fn is_trimmed(&self, position: u64) {
+        loop {
+            tokio::time::sleep(QUIET).await;
+            if self.stream.get_info().await.is_ok_and(|it| it.state.first_sequence > position) {
+                return;
+            }
+        }
+    }
+
+    async fn remove_through(&self, last: u64) -> Result<(), Error> {
+        let (subject, mut objects, mut next) = (self.subject(true), Vec::new(), 1);
+        let named_from = async |position| match self
+            .stream
+            .get_first_raw_message_by_subject(&subject, position)
+            .await
+        {
+            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+            found => found.map(|message| Some(message).filter(|it| it.sequence <= last)),
+        };
+        while let Some(message) = retry("trim the log", || named_from(next)).await? {
+            objects.extend(Objects::named_by(&message.payload).map(str::to_owned));
+            next = message.sequence + 1;
+        }
+        // First, so that no message is ever left without its object.
+        retry("trim the log", || self.stream.purge().sequence(last + 1).into_future()).await?;
+        for name in objects {
+            self.cluster.objects.delete(&name).await?;
+        }
+        self.checkpoints.remove_before(last).await
     }
 
     /// Those that have been announced, as far as they follow `after` without a gap.
@@ -125,11 +175,34 @@ impl Log for NatsLog {
         &self.id
     }
 
-    fn append(&self, id: &str, message: &[u8]) -> Result<(), cypherflow::Error> {
+    fn limits(&self) -> LogLimits {
+        self.cluster.link.options.log
+    }
+
+    fn append(&self, id: &str, message: &[u8]) -> Result<u64, cypherflow::Error> {
         Ok(self.cluster.link.block_on(self.publish(id, message))?)
     }
 
     fn read(&self, after: u64) -> Result<Read, cypherflow::Error> {
         Ok(self.cluster.link.block_on(self.next(after))?)
+    }
+
+    fn save_checkpoint(
+        &self,
+        position: u64,
+        write: WriteCheckpoint<'_>,
+    ) -> Result<(), cypherflow::Error> {
+        Ok(self.checkpoints.save(position, write)?)
+    }
+
+    fn load_checkpoint(&self) -> Result<Box<dyn io::Read + '_>, cypherflow::Error> {
+        Ok(Box::new(self.cluster.link.block_on(self.checkpoints.newest())?))
+    }
+
+    fn trim(&self, position: u64) -> Result<(), cypherflow::Error> {
+        if position > 0 {
+            self.cluster.link.block_on(self.remove_through(position))?;
+        }
+        Ok(())
     }
 }

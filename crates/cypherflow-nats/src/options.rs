@@ -4,6 +4,7 @@ use std::{
 };
 
 use async_nats::{ConnectOptions, ServerAddr};
+use cypherflow::cluster::LogLimits;
 use percent_encoding::percent_decode_str;
 
 use crate::Error;
@@ -19,6 +20,7 @@ pub struct Options {
     pub(crate) slots: Option<usize>,
     pub(crate) worker_wait: Duration,
     login: Option<Login>,
+    pub(crate) log: LogLimits,
     credentials: Option<PathBuf>,
     tls_ca: Option<PathBuf>,
     tls_identity: Option<(PathBuf, PathBuf)>,
@@ -42,6 +44,7 @@ impl Options {
             slots: None,
             worker_wait: Duration::from_secs(60),
             login: None,
+            log: LogLimits::default(),
             credentials: None,
             tls_ca: None,
             tls_identity: None,
@@ -82,6 +85,16 @@ impl Options {
     /// Logs in with this token, unless an address says otherwise.
     pub fn token(self, token: impl Into<String>) -> Self {
         Self { login: Some(Login::Token(token.into())), ..self }
+    }
+
+    /// How long an engine waits for the log before a request fails, 30 s by default.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { log: LogLimits { patience, ..self.log }, ..self }
+    }
+
+    /// How much the log grows between checkpoints at least, 16 MiB by default and never under 16 KiB.
+    pub fn checkpoint_bytes(self, checkpoint_bytes: u64) -> Self {
+        Self { log: LogLimits { checkpoint_bytes, ..self.log }, ..self }
     }
 
     /// A NATS credentials file, with a JWT and its seed.

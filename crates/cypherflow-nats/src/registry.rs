@@ -83,7 +83,7 @@ impl Cluster {
         }
         // Even if nothing has changed: whoever made the change may not have got this far.
         let (id, message) = (uuid::Uuid::new_v4().to_string(), Catalog::announcement());
-        retry("announce the tasks", || log.publish(&id, &message)).await
+        retry("announce the tasks", || log.publish(&id, &message)).await.map(drop)
     }
 
     /// Gives `engine` the registry's tasks, now and whenever they change.

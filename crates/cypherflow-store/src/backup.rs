@@ -98,14 +98,7 @@ impl<W: Write> Hashed<W> {
         kind: u8,
         write: impl FnOnce(&mut Batches<'_>) -> Result<(), Fault>,
     ) -> io::Result<()> {
-        let mut written = Ok(());
-        let mut log = Batches::to(|key, batch| {
-            written = self.frame(kind, key, batch);
-            written.as_ref().map_err(|error| Fault::Io(error.to_string())).copied()
-        });
-        // Only the sink can fail, and it has kept the error as the writer gave it.
-        write(&mut log).and_then(|()| log.finish()).ok();
-        written
+        Batches::stream(write, |key, batch| self.frame(kind, key, batch))
     }
 }
 

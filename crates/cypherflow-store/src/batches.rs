@@ -1,3 +1,5 @@
+use std::io;
+
 use redb::Table;
 
 use crate::error::Fault;
@@ -37,6 +39,21 @@ impl<'t> Batches<'t> {
     /// A new log, whose batches go to `sink`.
     pub fn to(sink: impl FnMut(u64, &[u8]) -> Result<(), Fault> + 't) -> Self {
         Self { sink: Box::new(sink), end: End::default(), buffer: Vec::new(), last_item: 0 }
+    }
+
+    /// Gives `sink` the batches of a new log that `write` fills.
+    pub fn stream(
+        write: impl FnOnce(&mut Batches<'_>) -> Result<(), Fault>,
+        mut sink: impl FnMut(u64, &[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut written = Ok(());
+        let mut log = Batches::to(|key, batch| {
+            written = sink(key, batch);
+            written.as_ref().map_err(|error| Fault::Io(error.to_string())).copied()
+        });
+        // Only the sink can fail, and its error has been kept as it was.
+        write(&mut log).and_then(|()| log.finish()).ok();
+        written
     }
 
     /// About how much of the disk `write` takes.

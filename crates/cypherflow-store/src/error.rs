@@ -38,6 +38,16 @@ pub enum StoreError {
         /// What is wrong.
         cause: String,
     },
+    /// The folder is a copy of a cluster's Experience, and the engine is in no cluster.
+    #[error(
+        "the data folder {} belongs to a cluster, and by itself would be out of date; join the \
+         cluster, use another folder, or `backup` this one and `restore` it as one that stands alone",
+        folder.display()
+    )]
+    Member {
+        /// The folder.
+        folder: PathBuf,
+    },
     /// The operating system refused a read or a write.
     #[error("cannot use the data folder {}: {cause}", folder.display())]
     Io {
@@ -53,6 +63,7 @@ pub(crate) enum Fault {
     Locked(String),
     Newer(u32),
     Damaged(String),
+    Member,
     Io(String),
 }
 
@@ -63,6 +74,7 @@ impl Fault {
             Self::Locked(holder) => StoreError::Locked { folder, holder },
             Self::Newer(found) => StoreError::Newer { folder, found },
             Self::Damaged(cause) => StoreError::Damaged { folder, cause },
+            Self::Member => StoreError::Member { folder },
             Self::Io(cause) => StoreError::Io { folder, cause },
         }
     }

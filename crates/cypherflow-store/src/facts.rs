@@ -1,6 +1,8 @@
 //! The log of facts. Each item gives the whole new content of one slot, so the last one wins.
 //! Contributions to weights are the exception: their items are steps, which are replayed in order.
 
+use std::{borrow::Cow, io};
+
 use cypherflow_graph::{
     Changes, Graph, GraphRead, IndexDefinition, Share, WeightChange,
     encoding::{Decoder, Encoder, Malformed},
@@ -31,6 +33,17 @@ pub(crate) fn everything(facts: &Graph) -> Changes {
         rels: (0..facts.rel_slots()).filter(|&rel| facts.stored_rel(rel).is_some()).collect(),
         indexes: true,
     }
+}
+
+/// Gives `sink` what `changes` have made of `facts`, or else all of them, in batches for
+/// [`read_facts`]. Batches that are joined are a batch.
+pub fn write_facts(
+    facts: &Graph,
+    changes: Option<&Changes>,
+    mut sink: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    let changes = changes.map_or_else(|| Cow::Owned(everything(facts)), Cow::Borrowed);
+    Batches::stream(|log| write(facts, &changes, log), |_, batch| sink(batch))
 }
 
 /// Logs what the changed slots hold now.
@@ -76,19 +89,37 @@ pub(crate) fn write(facts: &Graph, changes: &Changes, log: &mut Batches<'_>) -> 
     Ok(())
 }
 
-/// Applies one batch.
-pub(crate) fn read(facts: &mut Graph, batch: &[u8]) -> Result<(), Malformed> {
+/// Applies one batch, and adds what it touches to `changes`.
+pub fn read_facts(
+    facts: &mut Graph,
+    batch: &[u8],
+    mut changes: Option<&mut Changes>,
+) -> Result<(), Malformed> {
     let mut from = Decoder::new(batch);
     while !from.is_finished() {
         match from.array()? {
-            [NODE] => drop(facts.put_node(from.count()?, Some(from.record()?))),
-            [NO_NODE] => drop(facts.put_node(from.count()?, None)),
-            [REL] => drop(facts.put_rel(from.count()?, Some(read_rel(&mut from)?))),
-            [NO_REL] => drop(facts.put_rel(from.count()?, None)),
-            [INDEXES] => drop(facts.put_indexes(from.list(read_index)?)),
-            [SHARE] => facts.put_weight(from.count()?, WeightChange::Add(read_share(&mut from)?)),
-            [NO_SHARES] => {
-                facts.put_weight(from.count()?, WeightChange::DropThrough(read_integer(&mut from)?))
+            [tag @ (NODE | NO_NODE)] => {
+                let index = from.count()?;
+                facts.put_node(index, (tag == NODE).then(|| from.record()).transpose()?);
+                changes.iter_mut().for_each(|changes| changes.nodes.push(index));
+            }
+            [tag @ (REL | NO_REL)] => {
+                let index = from.count()?;
+                facts.put_rel(index, (tag == REL).then(|| read_rel(&mut from)).transpose()?);
+                changes.iter_mut().for_each(|changes| changes.rels.push(index));
+            }
+            [tag @ (SHARE | NO_SHARES)] => {
+                let index = from.count()?;
+                let change = match tag {
+                    SHARE => WeightChange::Add(read_share(&mut from)?),
+                    _ => WeightChange::DropThrough(read_integer(&mut from)?),
+                };
+                facts.put_weight(index, change);
+                changes.iter_mut().for_each(|changes| changes.weights.push((index, change)));
+            }
+            [INDEXES] => {
+                facts.put_indexes(from.list(read_index)?);
+                changes.iter_mut().for_each(|changes| changes.indexes = true);
             }
             [MOMENT] => facts.set_moment(read_integer(&mut from)?),
             _ => return Err(Malformed("a fact is of an unknown kind")),

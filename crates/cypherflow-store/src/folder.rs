@@ -10,7 +10,7 @@ use std::{
 use crate::error::Fault;
 
 /// The version of the format that this release writes.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 const LOCK: &str = "lock";
 const FORMAT: &str = "format";

@@ -4,7 +4,7 @@ use cypherflow_graph::{Changes, Graph};
 use redb::{Database, DatabaseError, ReadableDatabase, WriteTransaction};
 
 use crate::{
-    Extent, Recency, Results, StoreError, SubmissionRecord,
+    Extent, Membership, Recency, Results, StoreError, SubmissionRecord,
     batches::{Batches, End},
     error::Fault,
     facts,
@@ -38,6 +38,8 @@ pub struct Contents {
     pub next_sequence: u64,
     /// Above the id of every task so far.
     pub next_task_id: u64,
+    /// The cluster that the results and facts are a copy of, if any.
+    pub membership: Option<Membership>,
 }
 
 impl Default for Contents {
@@ -50,6 +52,7 @@ impl Default for Contents {
             history: Vec::new(),
             next_sequence: 1,
             next_task_id: 1,
+            membership: None,
         }
     }
 }
@@ -65,6 +68,8 @@ pub struct Commit<'a> {
     pub facts: &'a Graph,
     /// Where they differ from those of the last commit that succeeded.
     pub fact_changes: &'a [Changes],
+    /// Whether they may differ anywhere.
+    pub replaces_facts: bool,
     /// Submissions to add to the history, or to replace there.
     pub submissions: &'a [Arc<SubmissionRecord>],
     /// The sequence numbers of submissions to drop from the history, once those are added.
@@ -73,6 +78,8 @@ pub struct Commit<'a> {
     pub next_sequence: u64,
     /// See [`Contents::next_task_id`].
     pub next_task_id: u64,
+    /// See [`Contents::membership`]. Once a folder has one, a commit without one is refused.
+    pub membership: Option<&'a Membership>,
 }
 
 impl<'a> Commit<'a> {
@@ -86,8 +93,10 @@ impl<'a> Commit<'a> {
             fact_changes,
             submissions,
             expired,
+            replaces_facts: false,
             next_sequence: 1,
             next_task_id: 1,
+            membership: None,
         }
     }
 }
@@ -100,6 +109,7 @@ pub(crate) struct Saved {
     pub facts: End,
     /// The size of the log of facts after its last rewrite.
     pub facts_base: u64,
+    pub is_member: bool,
 }
 
 /// An open, locked data folder.
@@ -150,8 +160,8 @@ impl Store {
         commit: &Commit<'_>,
         written: Result<(), Fault>,
     ) -> Result<(), StoreError> {
-        self.facts_in_doubt =
-            written.is_err() && (self.facts_in_doubt || !commit.fact_changes.is_empty());
+        let has_facts = commit.replaces_facts || !commit.fact_changes.is_empty();
+        self.facts_in_doubt = written.is_err() && (self.facts_in_doubt || has_facts);
         written.map_err(|fault| fault.at(&self.folder.path))
     }
 
@@ -175,11 +185,19 @@ impl Store {
         commit: &Commit<'_>,
         mut saved: Saved,
     ) -> Result<Saved, Fault> {
+        match commit.membership {
+            Some(membership) => membership.write(&transaction)?,
+            None if saved.is_member => return Err(Fault::Member),
+            None => {}
+        }
+        saved.is_member = commit.membership.is_some();
+
         let mut log = Batches::new(transaction.open_table(RESULTS)?, saved.results)?;
         commit.results.write(saved.extent, &mut log)?;
         (saved.extent, saved.results) = (commit.results.extent(), log.finish()?);
 
-        if self.facts_in_doubt || saved.facts.bytes > 2 * saved.facts_base + FACTS_SLACK {
+        let is_long = saved.facts.bytes > 2 * saved.facts_base + FACTS_SLACK;
+        if self.facts_in_doubt || commit.replaces_facts || is_long {
             let mut log = Batches::new(transaction.open_table(FACTS)?, End::default())?;
             facts::write(commit.facts, &facts::everything(commit.facts), &mut log)?;
             saved.facts = log.finish()?;

@@ -7,7 +7,10 @@ use redb::{
     Database, ReadTransaction, ReadableTable, TableDefinition, TableError, WriteTransaction,
 };
 
-use crate::{Commit, Contents, SubmissionRecord, batches::End, error::Fault, facts, store::Saved};
+use crate::{
+    Commit, Contents, Membership, SubmissionRecord, batches::End, error::Fault, read_facts,
+    store::Saved,
+};
 
 pub(crate) type Log = TableDefinition<'static, u64, &'static [u8]>;
 
@@ -69,7 +72,8 @@ pub(crate) fn write_history(
 pub(crate) fn load(transaction: &ReadTransaction) -> Result<(Saved, Contents), Fault> {
     let mut contents = Contents::default();
     let results = replay(transaction, RESULTS, |_, batch| contents.results.read(batch))?;
-    let facts = replay(transaction, FACTS, |_, batch| facts::read(&mut contents.facts, batch))?;
+    let facts =
+        replay(transaction, FACTS, |_, batch| read_facts(&mut contents.facts, batch, None))?;
     replay(transaction, HISTORY, |sequence, bytes| {
         SubmissionRecord::read(sequence, bytes).map(|record| contents.history.push(record))
     })?;
@@ -82,7 +86,9 @@ pub(crate) fn load(transaction: &ReadTransaction) -> Result<(Saved, Contents), F
     let counters = transaction.open_table(COUNTERS)?;
     let counters = counters.get(())?.ok_or(Malformed("the counters are missing"))?.value();
     (contents.next_sequence, contents.next_task_id) = (counters.0, counters.1);
-    let saved = Saved { extent: contents.results.extent(), results, facts, facts_base: counters.2 };
+    contents.membership = Membership::read(transaction)?;
+    let (extent, is_member) = (contents.results.extent(), contents.membership.is_some());
+    let saved = Saved { extent, results, facts, facts_base: counters.2, is_member };
     Ok((saved, contents))
 }
 

@@ -100,7 +100,7 @@ fn a_folder_of_format_1_opens_and_is_upgraded_by_the_first_write() -> io::Result
     probe.query(&["MATCH (n) RETURN count(n)"]);
     assert_eq!(format()?, "cypherflow 1\n");
     check(&probe);
-    assert_eq!(format()?, "cypherflow 2\n");
+    assert_eq!(format()?, "cypherflow 3\n");
 
     let collected = unpack("1")?;
     collected.call(&["gc", "--format", "json"]).json::<serde_json::Value>();

@@ -53,7 +53,7 @@ fn check_refused(name: &str, cause: &str, damage: impl Fn(Vec<u8>) -> Option<Vec
 
 #[test]
 fn a_newer_format_is_refused() {
-    check_refused("format", "has format version 3", |_| Some(b"cypherflow 3\n".into()));
+    check_refused("format", "has format version 4", |_| Some(b"cypherflow 4\n".into()));
 }
 
 #[test]

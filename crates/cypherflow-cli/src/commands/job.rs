@@ -73,6 +73,10 @@ pub(crate) enum Occasion {
 
 impl Job {
     pub fn perform(self, site: &Site<'_>) -> Result<(), Error> {
+        // The others do so by themselves.
+        if matches!(self, Self::Explain(_) | Self::Export(_) | Self::Names(_)) {
+            site.engine.catch_up_blocking()?;
+        }
         match self {
             Self::Run(run) => run.perform(site),
             Self::Watch(watch) => watch.perform(site),

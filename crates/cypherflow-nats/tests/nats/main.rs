@@ -1,6 +1,11 @@
 //! Engines and workers in one process, on real NATS servers.
 
+mod checkpoints;
+mod facts;
+mod facts_model;
+mod folders;
 mod members;
 mod registry;
+mod relay;
 mod support;
 mod work;

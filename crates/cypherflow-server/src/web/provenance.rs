@@ -104,6 +104,7 @@ pub(super) async fn provenance(
     State(app): Shared,
     Body(start, _room): Body<Start>,
 ) -> Result<Response, ApiError> {
+    app.engine.catch_up().await?;
     off_thread(move || {
         let bounds = match start.limit {
             Some(limit) => Bounds { derivations: limit.min(MAX_DERIVATIONS), ..Bounds::default() },

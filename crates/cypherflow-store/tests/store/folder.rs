@@ -15,7 +15,7 @@ fn a_new_folder_is_created_with_those_above_it() {
 
     let files = read_files(&folder);
     assert_eq!(Vec::from_iter(files.keys()), ["format", "store.redb"]);
-    assert_eq!(files["format"], b"cypherflow 2\n");
+    assert_eq!(files["format"], b"cypherflow 3\n");
 }
 
 #[test]

@@ -25,14 +25,12 @@ impl Model {
         *next_sequence += 1;
         *next_task_id += rng.u64(..1000);
         store.commit(&Commit {
-            recency: None,
-            results,
-            facts,
             fact_changes: &fact_changes,
             submissions: &[Arc::new(added)],
             expired: &expired,
             next_sequence: *next_sequence,
             next_task_id: *next_task_id,
+            ..Commit::new(results, facts)
         })
     }
 

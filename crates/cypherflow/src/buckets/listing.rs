@@ -49,6 +49,7 @@ impl Bucket<'_> {
         if limit == 0 {
             return Err(Error::Refused("the limit of a listing must be at least 1".into()));
         }
+        self.engine.catch_up().await?;
         let Some(label) = self.known_label()? else { return Ok(KeyPage::default()) };
         let facts = self.engine.shared().facts.snapshot();
         // Nothing lies between a text and that text with a zero byte.
@@ -71,6 +72,7 @@ impl Bucket<'_> {
 impl Engine {
     /// The buckets, by name. It reads every fact.
     pub async fn buckets(&self) -> Result<Vec<BucketSummary>, Error> {
+        self.catch_up().await?;
         let facts = self.shared().facts.snapshot();
         off_thread(move || {
             let declared = references::declared(&*facts);

@@ -29,6 +29,7 @@ impl Entry {
 impl Bucket<'_> {
     /// What `key` holds, if anything. It waits for no writer.
     pub async fn get(&self, key: &str) -> Result<Option<Entry>, Error> {
+        self.engine.catch_up().await?;
         let Some(label) = self.known_label()? else { return Ok(None) };
         let (facts, key) = (self.engine.shared().facts.snapshot(), Value::from(key));
         let is_indexed = facts.seek_cost(Some(label), NAMES.key, &key).is_some();

@@ -17,10 +17,33 @@ pub(crate) enum Kind {
     Results = 16,
     /// The tasks that workers have announced may have changed.
     Announcement = 32,
+    /// A write of facts.
+    Facts = 48,
+    /// Its author queues for the right to write facts.
+    WantLease = 49,
+    /// Its author passes that on.
+    ReleaseLease = 50,
+    /// Its author offers to take a checkpoint.
+    BeginCheckpoint = 51,
+    /// A checkpoint of some size has been stored.
+    EndCheckpoint = 52,
+    /// The results and facts that a cluster starts with.
+    Seed = 53,
 }
 
 impl Kind {
-    const ALL: &[Self] = &[Self::Barrier, Self::Left, Self::Results, Self::Announcement];
+    const ALL: &[Self] = &[
+        Self::Barrier,
+        Self::Left,
+        Self::Results,
+        Self::Announcement,
+        Self::Facts,
+        Self::WantLease,
+        Self::ReleaseLease,
+        Self::BeginCheckpoint,
+        Self::EndCheckpoint,
+        Self::Seed,
+    ];
 
     pub(super) fn read(from: &mut Decoder<'_>) -> Result<Self, Malformed> {
         let [number] = from.array()?;
@@ -45,13 +68,23 @@ pub(super) fn apply(
     kind: Kind,
     bytes: &[u8],
 ) -> Result<bool, Error> {
+    let number = || Decoder::new(bytes).array().map(u64::from_le_bytes).map_err(unreadable);
+    let Some(replica) = &shared.replica else { return Ok(false) };
+    let mirror = &replica.mirror;
     match kind {
+        Kind::Facts => return mirror.write_facts(shared, stamp, bytes).map_err(unreadable),
+        Kind::WantLease => mirror.lease.wanted_by(stamp.author),
+        Kind::ReleaseLease => mirror.lease.released_by(stamp.author, number()?),
+        Kind::BeginCheckpoint => return Ok(replica.begin_checkpoint(stamp, number()?)),
+        Kind::EndCheckpoint => mirror.standing.lock().checkpoint_bytes = number()?,
+        Kind::Seed => return replica.seed(shared, stamp, bytes),
         Kind::Barrier => {}
         Kind::Announcement => {
             shared.tasks.on_announcement.get().into_iter().for_each(|look| look())
         }
         Kind::Left => {
-            let member = u64::from_le_bytes(Decoder::new(bytes).array().map_err(unreadable)?);
+            let member = number()?;
+            mirror.lease.left_by(member);
             let Stamp { position, time, author } = stamp;
             tracing::debug!(member, position, time, author, "an engine has left");
             super::results::left(shared, member);

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use cypherflow_graph::encoding::{Decoder, Encoder, Malformed};
 
-use super::{Kind, Profile, WeakEngine, replica};
+use super::{Kind, Profile, WeakEngine, message};
 use crate::{Cardinality, Engine, Error, Input, Spec, task::Policy};
 
 /// The first byte of a spec.
@@ -55,7 +55,7 @@ impl Catalog {
     /// A message for the cluster's [log](super::Log), which has each engine that comes to it
     /// [look at the catalog](WeakEngine::on_announcement) before it goes on.
     pub fn announcement() -> Vec<u8> {
-        replica::anonymous_message(Kind::Announcement)
+        message::anonymous(Kind::Announcement)
     }
 
     fn specs(&self) -> impl Iterator<Item = Result<Spec, Error>> {

@@ -6,9 +6,16 @@
 mod apply;
 mod call;
 mod catalog;
+mod checkpoint;
 mod executor;
+mod image;
+mod join;
+mod lease;
 mod log;
+mod message;
+mod mirror;
 mod offers;
+mod outbox;
 mod replica;
 mod results;
 
@@ -18,8 +25,11 @@ pub(crate) use apply::Kind;
 pub use call::{Call, Reply};
 pub use catalog::Catalog;
 pub use executor::{Executor, Profile, Remote};
-pub use log::{Log, Message, Read};
+pub(crate) use lease::{Lease, Tenure};
+pub use log::{Log, LogLimits, Message, Read, WriteCheckpoint};
+pub(crate) use mirror::Mirror;
 pub use offers::{Offer, Offers};
+pub(crate) use outbox::Receipt;
 pub(crate) use replica::Replica;
 pub(crate) use results::Choice;
 
@@ -33,6 +43,23 @@ impl Engine {
     /// A reference for its cluster to hold.
     pub fn downgrade(&self) -> WeakEngine {
         WeakEngine(Arc::downgrade(self.shared()))
+    }
+
+    /// In a cluster, waits until this engine has all that any other has acknowledged so far. Every read,
+    /// write and submission that can fail does so by itself. Call it before those that cannot, such as
+    /// [`snapshot`](Self::snapshot) and [`lineage`](Self::lineage).
+    #[inline]
+    pub async fn catch_up(&self) -> Result<(), crate::Error> {
+        match &self.shared().replica {
+            Some(replica) => replica.barrier().wait().await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// [`catch_up`](Self::catch_up) on the calling thread, which needs no runtime.
+    #[inline]
+    pub fn catch_up_blocking(&self) -> Result<(), crate::Error> {
+        self.shared().replica.iter().try_for_each(|it| it.barrier().wait_blocking().map(drop))
     }
 }
 

@@ -1,7 +1,7 @@
 use std::{path::PathBuf, sync::Arc, time::SystemTime};
 
 use cypherflow_query::Limits;
-use cypherflow_store::{Contents, Store};
+use cypherflow_store::{Contents, Store, StoreError};
 
 use super::{
     Engine, Owner, Shared,
@@ -36,6 +36,7 @@ pub struct EngineBuilder {
     clock: Clock,
     budget: Option<u64>,
     replica: Option<Replica>,
+    is_for_backup: bool,
     executor: Option<Arc<dyn Executor>>,
 }
 
@@ -124,6 +125,13 @@ impl EngineBuilder {
         Offers::new(&self.tasks, parser, self.preconditions.clone())
     }
 
+    /// Opens a cluster's [data folder](Self::data_folder) without the cluster, which is otherwise refused,
+    /// to [back it up](Engine::backup). It may be out of date, and nothing can be written to it.
+    pub fn for_backup(mut self) -> Self {
+        self.is_for_backup = true;
+        self
+    }
+
     /// Checks the specs and reads the data folder.
     pub fn build(mut self) -> Result<Engine, Error> {
         if let Some(executor) = &self.executor {
@@ -136,12 +144,19 @@ impl EngineBuilder {
         }
         let files = Files::new(self.folder.as_deref());
         let tasks = Arc::new(Roster::new(TaskSet::new(self.tasks, &files)?));
-        let (store, contents) = self.folder.map(Store::open).transpose()?.unzip();
+        let (store, contents) = self.folder.as_ref().map(Store::open).transpose()?.unzip();
         files.blobs().clear_drafts();
-        let contents = contents.unwrap_or_default();
+        let mut contents = contents.unwrap_or_default();
+        if contents.membership.is_some() && self.replica.is_none() && !self.is_for_backup {
+            return Err(StoreError::Member { folder: self.folder.unwrap_or_default() }.into());
+        }
         let kinds = Arc::new(Kinds::new(&contents, &tasks.own));
-        let Contents { results, recency, facts, history: records, next_sequence, next_task_id } =
-            contents;
+        let admit = |replica: &Replica| replica.admit(&mut contents, self.folder.as_deref());
+        let arrival = self.replica.as_ref().map(admit).transpose()?;
+        let mirror = self.replica.as_ref().map(|replica| Arc::clone(&replica.mirror));
+        let Contents {
+            results, recency, facts, history: records, next_sequence, next_task_id, ..
+        } = contents;
         let counters = Arc::new(Counters::new(next_sequence, next_task_id));
         let lifetimes = Lifetimes::new(&tasks.own, self.clock.clone());
         let sources = Sources {
@@ -150,18 +165,20 @@ impl EngineBuilder {
                 facts,
                 Arc::clone(&kinds),
                 store.is_some(),
+                mirror.as_ref().map(|mirror| Arc::clone(&mirror.lease)),
                 self.write_limits,
                 self.clock.clone(),
             )),
             history: Arc::new(History::new(self.retention)),
             counters,
+            mirror,
         };
         let running = Arc::default();
         let journal = Journal::new(Arc::clone(&running));
         let writer = store
             .map(|store| Writer::start(store, records, sources.clone(), journal))
             .transpose()?;
-        let Sources { ledger, facts, history, counters } = sources;
+        let Sources { ledger, facts, history, counters, .. } = sources;
         let shared = Arc::new(Shared {
             procedures: procedures::of(&tasks, &ledger),
             tasks,
@@ -189,7 +206,9 @@ impl EngineBuilder {
         });
         let engine =
             Engine(Arc::new(Owner { files: shared.files.for_uploads(&shared.clock), shared }));
-        engine.shared().replica.iter().try_for_each(|it| it.start(engine.shared(), 0))?;
+        if let Some((replica, arrival)) = engine.shared().replica.as_ref().zip(arrival) {
+            replica.join(engine.shared(), arrival)?;
+        }
         Sweeper::start(engine.shared())?;
         self.budget.map_or(Ok(()), |bytes| engine.keep_within(bytes)).map(|()| engine)
     }

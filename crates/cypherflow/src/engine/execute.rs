@@ -83,8 +83,11 @@ pub(super) struct Statement {
 impl Statement {
     pub async fn plan(engine: &Engine, query: Query<'_>) -> Result<Self, Error> {
         let shared = &engine.0.shared;
+        if query.graph == GraphName::Experience {
+            engine.catch_up().await?;
+        }
         if query.text.len() <= SHORT_TEXT {
-            return Self::plan_blocking(engine, query);
+            return Self::new(shared, shared.plan(&query.text)?, query);
         }
         if let Ok(known) = shared.queries.get_or_try_insert(&query.text, || Err(())) {
             return Self::new(shared, known, query);
@@ -95,6 +98,9 @@ impl Statement {
 
     pub fn plan_blocking(engine: &Engine, query: Query<'_>) -> Result<Self, Error> {
         let shared = &engine.0.shared;
+        if query.graph == GraphName::Experience {
+            engine.catch_up_blocking()?;
+        }
         Self::new(shared, shared.plan(&query.text)?, query)
     }
 
@@ -246,11 +252,14 @@ impl Shared {
         self.queries.get_or_try_insert(text, || Planned::new(text, &self.procedures))
     }
 
-    /// Ends `turn`, and blocks until its changes are on disk.
+    /// Ends `turn`, and blocks until its changes are on disk, or in a cluster in its log.
     pub(crate) fn commit(&self, mut turn: Turn) -> Result<(), Error> {
         // It outlives the turn, since a collection sees the facts only once they are saved.
         let pinned = std::mem::take(&mut turn.pinned);
         pinned.sync(&self.files).map_err(|error| Error::Io(error.into()))?;
+        if let Some(replica) = &self.replica {
+            return turn.propose(replica);
+        }
         let save = |facts: &_, changes| Some(self.writer.as_ref()?.save_facts(facts, changes));
         let (saving, replaced) = turn.commit(save)?;
         if let Some(saved) = saving {

@@ -138,7 +138,8 @@ impl Engine {
         statement.run_blocking(Some(&mut |row| each(statement.columns(), row))).map(Rows::from)
     }
 
-    /// A snapshot of one of the graphs, to read without Cypher.
+    /// A snapshot of one of the graphs, to read without Cypher. It waits for nothing, so in a cluster
+    /// [catch up](Self::catch_up) first.
     pub fn snapshot(&self, graph: GraphName) -> Box<dyn GraphRead + Send + Sync> {
         match graph {
             GraphName::Experience => Box::new(self.0.shared.experience(Versions::All)),
@@ -154,6 +155,7 @@ impl Engine {
         edit: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E>,
     ) -> Result<T, E> {
         let shared = &self.0.shared;
+        self.catch_up_blocking()?;
         let mut turn = shared.facts.turn_blocking(None)?;
         let value = turn.write(shared.ledger.view(Versions::All), &shared.files, edit)?;
         shared.commit(turn)?;

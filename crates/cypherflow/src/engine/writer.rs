@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     Error,
+    cluster::Mirror,
     experience::{Facts, Ledger},
     history::History,
 };
@@ -42,6 +43,8 @@ pub(super) struct Sources {
     pub facts: Arc<Facts>,
     pub history: Arc<History>,
     pub counters: Arc<Counters>,
+    /// In a cluster, it has the say on which results and facts go together.
+    pub mirror: Option<Arc<Mirror>>,
 }
 
 pub(crate) struct Writer {
@@ -93,6 +96,7 @@ impl Writer {
             journal,
             inbox: inbox.clone(),
             saved_results,
+            saved_position: 0,
             unsaved,
             expired,
             has_failed: false,
@@ -182,7 +186,9 @@ impl Writer {
 }
 
 fn wait(saved: oneshot::Receiver<Saved>) -> Result<(), Error> {
-    Ok(saved.blocking_recv().map_err(|_| Error::closed())??)
+    // An engine that joins a cluster may be built on a thread of a runtime.
+    let saved = pollster::block_on(tokio::task::coop::unconstrained(saved));
+    Ok(saved.map_err(|_| Error::closed())??)
 }
 
 fn failed(record: Arc<SubmissionRecord>, cause: impl std::fmt::Display) -> Arc<SubmissionRecord> {
@@ -198,6 +204,8 @@ struct Saver {
     journal: Journal,
     inbox: Arc<Inbox>,
     saved_results: Extent,
+    /// In a cluster, where in the log this process last committed.
+    saved_position: u64,
     /// Submissions in the history that a failed commit left off the disk.
     unsaved: Vec<Arc<SubmissionRecord>>,
     /// Submissions that have left the history, but not yet the disk.
@@ -221,12 +229,20 @@ impl Saver {
             let has_recency = is_closed
                 && self.recency_saved.take().is_some()
                 && self.sources.ledger.has_unsaved_recency();
+            let mirror = self.sources.mirror.as_deref();
+            // Reads move the position too, so for its sake alone there is a commit only at the end.
+            let has_followed = mirror.is_some_and(|it| {
+                it.has_unsaved_facts() || (is_closed && it.position() != self.saved_position)
+            });
             let is_behind = has_results
+                || has_followed
                 || has_recency
                 || self.rewrite.is_some()
                 || !self.unsaved.is_empty()
                 || !entries.is_empty();
-            let is_due = is_behind && (is_closed || !self.has_failed || !acceptances.is_empty());
+            let is_due = is_behind
+                && mirror.is_none_or(Mirror::has_joined)
+                && (is_closed || !self.has_failed || !acceptances.is_empty());
             let mut saved = Ok(());
             if is_due || !submissions.is_empty() || !statements.replies.is_empty() {
                 saved = self.save(submissions, statements, &entries);
@@ -272,9 +288,12 @@ impl Saver {
             }
             Err(error) => {
                 tracing::error!(%error, "cannot write the data folder");
-                // Later statements were built on these, and go with them.
-                let later = || std::mem::take(&mut self.inbox.requests.lock().statements);
-                statements.replies.extend(self.sources.facts.roll_back(later).replies);
+                // What a cluster's log has accepted stands.
+                if self.sources.mirror.is_none() {
+                    // Later statements were built on these, and go with them.
+                    let later = || std::mem::take(&mut self.inbox.requests.lock().statements);
+                    statements.replies.extend(self.sources.facts.roll_back(later).replies);
+                }
             }
         }
         for reply in statements.replies {
@@ -301,21 +320,26 @@ impl Saver {
         let _span =
             tracing::debug_span!("commit", submissions = records.len(), statements = changes.len())
                 .entered();
-        let Sources { ledger, counters, history, .. } = &self.sources;
+        let Sources { ledger, counters, history, mirror, .. } = &self.sources;
         let is_due = self.recency_saved.is_none_or(|saved| saved.elapsed() >= RECENCY_INTERVAL);
         let recency = (is_due || self.rewrite.is_some()).then(|| {
             self.recency_saved = Some(Instant::now());
             ledger.take_unsaved_recency()
         });
         // Taken after the requests, so it has every result that they mention.
-        let results = ledger.snapshot();
+        let (cut, unsaved) =
+            mirror.as_ref().map(|it| it.cut_to_save(ledger, &self.sources.facts)).unzip();
+        let results = cut.as_ref().map_or_else(|| ledger.snapshot(), |it| Arc::clone(&it.results));
+        let facts = facts.or_else(|| Some(Arc::clone(&cut.as_ref()?.facts)));
         // Taken after the results, so no submission stays that mentions what they have lost.
         self.expired.extend(history.take_removed());
         let commit = Commit {
             results: &results.results,
             recency: recency.as_ref(),
             facts: &facts.unwrap_or_else(|| self.sources.facts.snapshot()),
-            fact_changes: changes,
+            fact_changes: unsaved.as_ref().map_or(changes, |it| it.changes()),
+            replaces_facts: unsaved.as_ref().is_some_and(|it| it.is_everything),
+            membership: cut.as_ref().map(|it| &it.membership),
             submissions: records,
             expired: &self.expired,
             next_sequence: counters.next_sequence(),
@@ -326,6 +350,7 @@ impl Saver {
             None => self.store.commit(&commit)?,
         }
         self.saved_results = results.extent();
+        self.saved_position = cut.map_or(0, |it| it.position);
         self.unsaved.clear();
         self.expired.clear();
         Ok(())

@@ -4,6 +4,8 @@
 //! So when nobody is reading the graph that a commit replaces, it is given the same few changes and
 //! becomes the next writer's copy.
 
+mod proposals;
+
 use std::{
     sync::{
         Arc,
@@ -15,14 +17,21 @@ use std::{
 use cypherflow_graph::{Changes, Graph, GraphWrite};
 use cypherflow_query::Clock as _;
 use parking_lot::Mutex;
+pub(crate) use proposals::Proposal;
+use proposals::Proposals;
 use tokio::sync::{Notify, OwnedMutexGuard};
 
 use super::{
     Kinds, ResultsView, Sweeper,
     fact_writer::FactWriter,
-    write_lock::{WriteLimits, WriteLock},
+    write_lock::{Locked, WriteLimits, WriteLock},
 };
-use crate::{Error, Files, clock::Clock, files::Pinned};
+use crate::{
+    Error, Files,
+    clock::Clock,
+    cluster::{Lease, Tenure},
+    files::Pinned,
+};
 
 /// This many changes are quick to repeat or to free, in a graph of any size.
 const FEW_CHANGES: usize = 256;
@@ -34,6 +43,10 @@ pub(crate) struct Facts {
     /// Held for moments only.
     state: Mutex<State>,
     lock: WriteLock<Spare>,
+    /// In a cluster, the holder of the lock needs this too.
+    lease: Option<Arc<Lease>>,
+    /// Keeps labels from being freed while another engine's write brings facts that have them.
+    relabelling: Mutex<()>,
     /// Whether a label may have lost its last fact. Only the holder of the lock can tell.
     has_loose_labels: AtomicBool,
     kinds: Arc<Kinds>,
@@ -47,10 +60,14 @@ pub(crate) struct Facts {
 struct State {
     /// With every commit so far.
     head: Arc<Graph>,
-    /// With a data folder, what is on disk. Readers see this, so they never see what may be undone.
+    /// What is on disk, or in a cluster what is in the log. Readers see this, so they never see what
+    /// may be undone.
     saved: Option<Arc<Graph>>,
     /// How often commits have been undone.
     rollbacks: u64,
+    /// How often they had been when the last turn began. A spare from before is of no use.
+    spare_rollbacks: u64,
+    proposals: Proposals,
     /// What readers see at a later moment than it was written, once something in it has expired.
     aged: Option<Arc<Graph>>,
 }
@@ -67,15 +84,17 @@ impl Facts {
         graph: Graph,
         kinds: Arc<Kinds>,
         durable: bool,
+        lease: Option<Arc<Lease>>,
         limits: WriteLimits,
         clock: Clock,
     ) -> Self {
         let head = Arc::new(graph);
-        let state =
-            State { saved: durable.then(|| Arc::clone(&head)), head, rollbacks: 0, aged: None }
-                .into();
+        let saved = (durable || lease.is_some()).then(|| Arc::clone(&head));
+        let (rollbacks, spare_rollbacks, proposals, aged) = Default::default();
         Self {
-            state,
+            state: State { head, saved, rollbacks, spare_rollbacks, proposals, aged }.into(),
+            lease,
+            relabelling: Mutex::default(),
             lock: WriteLock::new(limits.wait),
             has_loose_labels: false.into(),
             kinds,
@@ -125,21 +144,35 @@ impl Facts {
     }
 
     pub(super) fn try_turn(self: &Arc<Self>) -> Option<Turn> {
-        self.lock.try_lock().map(|spare| Turn::new(self, spare))
+        let spare = self.lock.try_lock()?;
+        let tenure = match &self.lease {
+            Some(lease) => Some(lease.try_take()?),
+            None => None,
+        };
+        Some(Turn::new(self, (spare, tenure)))
     }
 
     /// Waits until no one else writes.
     pub async fn turn(self: &Arc<Self>, cancel: Option<&AtomicBool>) -> Result<Turn, Error> {
-        Ok(Turn::new(self, self.lock.lock(cancel).await?))
+        Ok(Turn::new(self, self.lock.lock(self.lease.as_ref(), cancel).await?))
     }
 
     pub fn turn_blocking(self: &Arc<Self>, cancel: Option<&AtomicBool>) -> Result<Turn, Error> {
-        Ok(Turn::new(self, self.lock.lock_blocking(cancel)?))
+        Ok(Turn::new(self, self.lock.lock_blocking(self.lease.as_ref(), cancel)?))
     }
 
     /// Whether a writer is waiting for its turn.
     pub fn is_wanted(&self) -> bool {
-        self.lock.is_wanted()
+        self.lock.is_wanted() || self.lease.as_ref().is_some_and(|lease| lease.is_wanted())
+    }
+
+    /// Makes `graph` the head, and returns the old one.
+    fn advance(&self, state: &mut State, graph: &Arc<Graph>) -> Arc<Graph> {
+        let old = std::mem::replace(&mut state.head, Arc::clone(graph));
+        if graph.deadline().is_some_and(|new| old.deadline().is_none_or(|old| new < old)) {
+            self.sweeper.wake();
+        }
+        old
     }
 
     /// Shows readers facts that have reached the disk.
@@ -187,6 +220,7 @@ impl Facts {
 
     fn release_labels(&self) {
         self.has_loose_labels.store(false, SeqCst);
+        let _relabelling = self.lease.is_some().then(|| self.relabelling.lock());
         let head = Arc::clone(&self.state.lock().head);
         self.kinds.release_facts(&[&head, &self.shown()]);
     }
@@ -195,6 +229,8 @@ impl Facts {
 /// The right to write facts, and what has been written with it. Dropping it undoes that.
 pub(crate) struct Turn {
     facts: Arc<Facts>,
+    /// It ends before the next writer gets the lock.
+    _tenure: Option<Tenure>,
     /// During the turn it holds the writer's copy.
     spare: OwnedMutexGuard<Spare>,
     changes: Changes,
@@ -207,11 +243,15 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
-    fn new(facts: &Arc<Facts>, mut spare: OwnedMutexGuard<Spare>) -> Self {
-        let state = facts.state.lock();
+    fn new(facts: &Arc<Facts>, (mut spare, tenure): Locked<Spare>) -> Self {
+        let _outdated;
+        let state = &mut *facts.state.lock();
+        let is_outdated = state.spare_rollbacks != state.rollbacks;
+        (_outdated, state.spare_rollbacks) = (spare.take_if(|_| is_outdated), state.rollbacks);
         spare.get_or_insert_with(|| Arc::clone(&state.head));
         Self {
             facts: Arc::clone(facts),
+            _tenure: tenure,
             spare,
             changes: Changes::default(),
             labels_changed: false,
@@ -286,27 +326,28 @@ impl Turn {
         Ok(value)
     }
 
+    /// Takes the turn's copy and what has been done to it.
+    fn seal(&mut self) -> Result<(Arc<Graph>, Changes), Error> {
+        // Writers that leave the sweeper no turn free more than they add.
+        self.reclaim(2 * self.changes.count())?;
+        let graph = self.spare.take().expect("a turn has a graph until it ends");
+        graph.adopt_indexes(&self.facts.shown());
+        Ok((graph, std::mem::take(&mut self.changes)))
+    }
+
     /// Makes the changes the head. With a data folder, `save` gets them before any later commit, and
     /// once they are on disk the graph that they replace can be [recycled](Facts::recycle).
     pub fn commit<S>(
         mut self,
         save: impl FnOnce(&Arc<Graph>, Changes) -> Option<S>,
     ) -> Result<(Option<S>, Option<Replaced>), Error> {
-        // Writers that leave the sweeper no turn free more than they add.
-        self.reclaim(2 * self.changes.count())?;
-        let graph = self.spare.take().expect("a turn has a graph until it ends");
-        let changes = std::mem::take(&mut self.changes);
-        graph.adopt_indexes(&self.facts.shown());
-
+        let (graph, changes) = self.seal()?;
         let mut state = self.facts.state.lock();
         if state.rollbacks != self.rollbacks {
             let why = "an earlier write that this one built on could not be saved; try again";
             return Err(Error::Contended(why.into()));
         }
-        let old = std::mem::replace(&mut state.head, Arc::clone(&graph));
-        if graph.deadline().is_some_and(|new| old.deadline().is_none_or(|old| new < old)) {
-            self.facts.sweeper.wake();
-        }
+        let old = self.facts.advance(&mut state, &graph);
         if self.is_durable {
             let kept = is_worth_repeating(&changes, &graph).then(|| changes.clone());
             let saving = save(&graph, changes);

@@ -90,11 +90,21 @@ impl Kinds {
     }
 
     /// Keeps labels for results, unless facts have them.
-    pub fn import(&self, labels: Labels) {
+    fn import(&self, labels: Labels) {
         for &label in labels.iter().filter(|label| !self.is(label, Kind::Result)) {
             let kind = &mut *self.0.entry(label).or_insert(Kind::Result);
             *kind = if *kind == Kind::Fact { Kind::Fact } else { Kind::Result };
         }
+    }
+
+    /// Notes that a cluster's log has given these labels to facts, whatever is under way here.
+    pub(super) fn give_to_facts(&self, labels: &[Symbol]) {
+        labels.iter().for_each(|&label| _ = self.0.insert(label, Kind::Fact));
+    }
+
+    /// Likewise, to results.
+    pub fn give_to_results(&self, labels: impl Iterator<Item = Symbol>) {
+        labels.for_each(|label| _ = self.0.insert(label, Kind::Result));
     }
 
     /// Frees the labels that no fact in any of `graphs` has.
@@ -111,6 +121,11 @@ impl Kinds {
     fn is(&self, label: &Symbol, kind: Kind) -> bool {
         self.0.get(label).is_some_and(|known| *known == kind)
     }
+}
+
+/// The labels of the nodes that `graph` holds, expired or not. One may be listed more than once.
+pub(super) fn labels_in(graph: &Graph) -> Vec<Symbol> {
+    label_sets(graph).iter().flat_map(|labels| labels.iter().copied()).collect()
 }
 
 fn label_sets(graph: &Graph) -> HashSet<Labels> {

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use cypherflow_graph::{Graph, GraphRead, NodeId, Record, Union};
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
-pub(crate) use facts::{Facts, Turn};
+pub(crate) use facts::{Facts, Proposal, Turn};
 pub(crate) use glance::Glance;
 pub(crate) use importing::Import;
 pub(crate) use kinds::{Claims, Kinds};

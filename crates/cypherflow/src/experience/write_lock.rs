@@ -13,7 +13,10 @@ use std::{
 
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::Error;
+use crate::{
+    Error,
+    cluster::{Lease, Tenure},
+};
 
 /// How often a waiter looks at the clock and at its cancel flag.
 const CHECK_INTERVAL: Duration = Duration::from_millis(50);
@@ -35,6 +38,9 @@ impl Default for WriteLimits {
     }
 }
 
+/// The lock, and in a cluster the lease.
+pub(super) type Locked<T> = (OwnedMutexGuard<T>, Option<Tenure>);
+
 pub(super) struct WriteLock<T> {
     mutex: Arc<Mutex<T>>,
     waiters: AtomicUsize,
@@ -54,12 +60,26 @@ impl<T: Default> WriteLock<T> {
         self.waiters.load(Relaxed) > 0
     }
 
-    pub async fn lock(&self, cancel: Option<&AtomicBool>) -> Result<OwnedMutexGuard<T>, Error> {
-        if let Some(guard) = self.try_lock() {
-            return Ok(guard);
+    async fn acquire(&self, lease: Option<&Arc<Lease>>) -> Locked<T> {
+        let guard = Arc::clone(&self.mutex).lock_owned().await;
+        match lease {
+            Some(lease) => (guard, Some(lease.take().await)),
+            None => (guard, None),
+        }
+    }
+
+    pub async fn lock(
+        &self,
+        lease: Option<&Arc<Lease>>,
+        cancel: Option<&AtomicBool>,
+    ) -> Result<Locked<T>, Error> {
+        if lease.is_none()
+            && let Some(guard) = self.try_lock()
+        {
+            return Ok((guard, None));
         }
         let waiter = self.join_queue(cancel);
-        let mut lock = pin!(Arc::clone(&self.mutex).lock_owned());
+        let mut lock = pin!(self.acquire(lease));
         loop {
             match tokio::time::timeout(CHECK_INTERVAL, &mut lock).await {
                 Ok(guard) => return Ok(guard),
@@ -68,13 +88,19 @@ impl<T: Default> WriteLock<T> {
         }
     }
 
-    pub fn lock_blocking(&self, cancel: Option<&AtomicBool>) -> Result<OwnedMutexGuard<T>, Error> {
-        if let Some(guard) = self.try_lock() {
-            return Ok(guard);
+    pub fn lock_blocking(
+        &self,
+        lease: Option<&Arc<Lease>>,
+        cancel: Option<&AtomicBool>,
+    ) -> Result<Locked<T>, Error> {
+        if lease.is_none()
+            && let Some(guard) = self.try_lock()
+        {
+            return Ok((guard, None));
         }
         let waiter = self.join_queue(cancel);
         // On a thread of a runtime, a task that has used up its budget would never get the lock.
-        let mut lock = pin!(tokio::task::coop::unconstrained(Arc::clone(&self.mutex).lock_owned()));
+        let mut lock = pin!(tokio::task::coop::unconstrained(self.acquire(lease)));
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         loop {
             if let Poll::Ready(guard) = lock.as_mut().poll(&mut Context::from_waker(&waker)) {

@@ -158,6 +158,7 @@ async fn look<T: Send + 'static>(
     read: impl Fn(&dyn GraphRead, usize) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
     tokio::task::coop::consume_budget().await;
+    engine.catch_up().await?;
     let shared = engine.shared();
     if let Some(results) = shared.ledger.quick_view() {
         let glance = Glance::new(Experience::new(shared.facts.snapshot(), results));

@@ -140,6 +140,9 @@ impl Watch {
     pub async fn next(&mut self) -> Result<Update, Error> {
         loop {
             self.wait_for_change().await;
+            if matches!(self.stage, Stage::Idle(_)) {
+                self.engine.catch_up().await?;
+            }
             if let Some(mut keeper) = self.take_idle() {
                 let runtime =
                     tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;

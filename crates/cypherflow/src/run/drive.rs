@@ -37,7 +37,12 @@ impl Driver {
     }
 
     pub async fn drive(self, work: Work) {
-        self.run.offload(work.is_quick(), move |run| run.build(work));
+        // A live submission has caught up already, and has taken its snapshot since.
+        let caught_up = match (&self.run.shared.replica, &self.run.origin.observed) {
+            (Some(replica), None) => replica.barrier().wait().await.map(drop),
+            _ => Ok(()),
+        };
+        self.run.offload(work.is_quick(), move |run| run.build(caught_up.map(|()| work)));
         self.run.drive(None).await;
     }
 
@@ -69,8 +74,8 @@ enum Step {
 }
 
 impl Run {
-    fn build(self: &Arc<Self>, work: Work) {
-        let built = work.build(self.site());
+    fn build(self: &Arc<Self>, work: Result<Work, Error>) {
+        let built = work.and_then(|work| work.build(self.site()));
         let mut state = self.state.lock();
         if state.phase != Phase::Building {
             return;

@@ -40,6 +40,7 @@ impl Engine {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn backup(&self, out: impl Write) -> Result<BackupSummary, Error> {
+        self.catch_up_blocking()?;
         let (shared, blobs) = (self.shared(), self.files().blobs());
         // No collection removes a file before it has been checked, and the hold protects it after.
         let (turn, _hold) = (shared.upkeep.turn()?, blobs.hold());

@@ -15,14 +15,13 @@ use std::{
 };
 
 use cypherflow_graph::{
-    Labels, Numbering,
+    Labels, Symbol,
     encoding::{Decoder, Malformed},
 };
 use cypherflow_store::{Key, Portable, PortableReader};
 use foldhash::{HashMap, HashSet};
 pub(crate) use forgetting::Choice;
 use parking_lot::{Condvar, Mutex};
-#[allow(unused_imports)]
 pub(crate) use snapshot::{Restorer, Snapshot};
 
 use super::{Replica, WeakEngine, apply::Stamp};
@@ -84,10 +83,15 @@ impl State {
 }
 
 impl WeakEngine {
-    /// The engines that have claimed work and not finished it. Whoever waits for that work goes on
-    /// only once they have, or have [left](Self::member_left).
+    /// The engines that have claimed work and not finished it, or have the right to write facts. If one
+    /// is dead, whoever waits for it goes on only once it has [left](Self::member_left).
     pub fn claim_holders(&self) -> Vec<u64> {
-        let holders = |it: Arc<Shared>| Some(it.replica.as_ref()?.results.state.lock().holders());
+        let holders = |shared: Arc<Shared>| {
+            let replica = shared.replica.as_ref()?;
+            let mut holders = replica.results.state.lock().holders();
+            holders.extend(replica.mirror.lease.holder());
+            Some(holders)
+        };
         self.0.upgrade().and_then(holders).into_iter().flatten().collect()
     }
 }
@@ -130,7 +134,7 @@ pub(super) fn apply(shared: &Shared, stamp: Stamp, bytes: &[u8]) -> Result<(), M
     let (mut tidings, mut state) = (Tidings::new(shared, replica), replica.results.state.lock());
     let (from, mut reader) = (&mut Decoder::new(bytes), PortableReader::default());
     let (author, is_own) = (stamp.author, stamp.author == replica.member);
-    let mut labels = Numbering::default();
+    let mut labels = HashSet::default();
     while !from.is_finished() {
         match from.array()? {
             [CLAIM] => {
@@ -153,7 +157,11 @@ pub(super) fn apply(shared: &Shared, stamp: Stamp, bytes: &[u8]) -> Result<(), M
             [tag @ (DERIVATION | DOOMED_DERIVATION)] => {
                 let (ttl, (recipe, derivation)) = (from.count::<u64>()?, reader.read(from)?);
                 let (key, time, is_doomed) = (derivation.key, derivation.time, tag != DERIVATION);
-                keep_labels(shared, &derivation, &mut labels);
+                if let Err(label) = keep_labels(shared, &derivation, &mut labels) {
+                    let why = format!(":{label} has become a label of facts meanwhile");
+                    tidings.aborted(key, &why, is_own, state.release(key, author));
+                    continue;
+                }
                 let new = Import { recipe, derivation, is_own, is_revoked: is_doomed };
                 // 0 stands for no time to live, and any other is one more than its milliseconds.
                 let is_good = |time: u64| ttl == 0 || stamp.time < time.saturating_add(ttl - 1);
@@ -179,8 +187,18 @@ pub(super) fn apply(shared: &Shared, stamp: Stamp, bytes: &[u8]) -> Result<(), M
     Ok(())
 }
 
-/// Makes a derivation's labels those of results, unless they have been `seen`.
-fn keep_labels(shared: &Shared, derivation: &Portable, seen: &mut Numbering<Labels>) {
+/// Makes a derivation's labels those of results, unless they have been `kept` already. The error is a
+/// label that facts have.
+fn keep_labels(
+    shared: &Shared,
+    derivation: &Portable,
+    kept: &mut HashSet<Labels>,
+) -> Result<(), Symbol> {
     let sets = derivation.nodes.iter().map(|(node, _)| node.labels);
-    sets.filter(|&labels| seen.number(labels).1).for_each(|labels| shared.kinds.import(labels));
+    let new = Vec::from_iter(sets.filter(|labels| !kept.contains(labels)));
+    if let Some(replica) = shared.replica.as_ref().filter(|_| !new.is_empty()) {
+        replica.mirror.admit_results(shared, new.iter().flat_map(|it| it.iter().copied()))?;
+        kept.extend(new);
+    }
+    Ok(())
 }

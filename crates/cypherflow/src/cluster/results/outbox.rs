@@ -24,7 +24,7 @@ pub(super) struct Outbox {
 impl Replica {
     pub(super) fn item(&self, tag: u8, write: impl FnOnce(&mut Vec<u8>, &mut Outbox)) {
         let outbox = &mut *self.results.outbox.lock();
-        self.extend(Kind::Results, ENTRY_BYTES + outbox.writer.largest_node(), |out| {
+        self.outbox.extend(Kind::Results, ENTRY_BYTES + outbox.writer.largest_node(), |out| {
             if out.is_empty() {
                 outbox.writer = PortableWriter::default();
             }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use cypherflow_graph::{
-    Labels, Numbering,
+    Labels,
     encoding::{Decoder, Encoder, Malformed},
 };
 use cypherflow_store::{Key, PortableReader, PortableWriter};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use roaring::RoaringBitmap;
 
 use super::{CLAIM, DERIVATION, ROLL_CALL, keep_labels};
@@ -25,7 +25,6 @@ pub(crate) struct Snapshot {
     claims: Vec<(Key, u64)>,
 }
 
-#[allow(dead_code)]
 impl Snapshot {
     /// Takes only a moment. Call it on the thread that applies the log, between messages.
     pub fn take(shared: &Shared) -> Self {
@@ -62,12 +61,11 @@ impl Snapshot {
 pub(crate) struct Restorer<'a> {
     shared: &'a Shared,
     reader: PortableReader,
-    labels: Numbering<Labels>,
+    labels: HashSet<Labels>,
     kept: RoaringBitmap,
     claims: HashMap<Key, u64>,
 }
 
-#[allow(dead_code)]
 impl<'a> Restorer<'a> {
     pub fn new(shared: &'a Shared) -> Self {
         let (reader, labels, kept, claims) = Default::default();
@@ -81,7 +79,8 @@ impl<'a> Restorer<'a> {
             match from.array()? {
                 [DERIVATION] => {
                     let (recipe, derivation) = self.reader.read(from)?;
-                    keep_labels(self.shared, &derivation, &mut self.labels);
+                    // Facts that have one of them are about to be replaced.
+                    keep_labels(self.shared, &derivation, &mut self.labels).ok();
                     let new = Import { recipe, derivation, is_own: false, is_revoked: false };
                     self.kept.insert(self.shared.ledger.restore(new));
                 }
