@@ -12,7 +12,10 @@ pub(crate) async fn free_abandoned(members: Arc<Members>, engine: WeakEngine, le
         // The engine keeps its claims locked while it applies an entry.
         let asked = engine.clone();
         let holders = tokio::task::spawn_blocking(move || asked.claim_holders()).await;
-        let gone = holders.into_iter().flatten().filter(|&holder| members.is_gone(holder));
+        // A process may outlive its engine.
+        let has_stopped = |id| members.list().iter().any(|it| it.id == id && !it.is_engine);
+        let gone =
+            holders.into_iter().flatten().filter(|&it| members.is_gone(it) || has_stopped(it));
         gone.for_each(|holder| engine.member_left(holder));
     }
 }

@@ -1,4 +1,7 @@
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use tokio::runtime::{self, Runtime};
 
@@ -11,6 +14,8 @@ pub struct Cluster {
     pub(crate) link: Link,
     pub(crate) objects: Objects,
     pub(crate) members: Arc<Members>,
+    /// Whether an engine has used the member's number, which no other may.
+    pub(crate) has_had_engine: Arc<AtomicBool>,
     _life: Arc<Life>,
 }
 
@@ -33,7 +38,13 @@ impl Cluster {
         match pollster::block_on(tokio::task::unconstrained(joining)) {
             Ok(Ok((objects, members, link))) => {
                 let life = Life { runtime: Some(runtime), members: Arc::clone(&members) };
-                Ok(Self { link, objects, members, _life: life.into() })
+                Ok(Self {
+                    link,
+                    objects,
+                    members,
+                    has_had_engine: Arc::default(),
+                    _life: life.into(),
+                })
             }
             failed => {
                 runtime.shutdown_background();

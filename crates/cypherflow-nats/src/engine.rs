@@ -1,6 +1,9 @@
 //! Making an engine one of its cluster's.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, atomic::Ordering::SeqCst},
+};
 
 use cypherflow::{Engine, EngineBuilder, cluster::WeakEngine};
 
@@ -9,6 +12,9 @@ use crate::{Cluster, Error, log::NatsLog, members::Members, work::NatsExecutor};
 impl Cluster {
     /// Builds an engine that shares the cluster's Experience. It blocks until that has caught up.
     pub fn engine(&self, builder: EngineBuilder) -> Result<Engine, Error> {
+        if self.has_had_engine.swap(true, SeqCst) {
+            return Err(Error::Options("a membership is for one engine; connect again".into()));
+        }
         let log = self.link.block_on(NatsLog::open(self))?;
         let executor = self.link.block_on(NatsExecutor::start(self))?;
         let builder = builder.executor(executor.clone());

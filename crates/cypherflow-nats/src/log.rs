@@ -39,6 +39,9 @@ pub(crate) struct NatsLog {
     news: Mutex<Subscriber>,
     /// Messages up to here are known to exist, and will not be announced again.
     missed: AtomicU64,
+    /// The message that has been stored as an object and may not have been appended, with its id. To
+    /// store it again would take the object from those who are reading it.
+    uploaded: parking_lot::Mutex<Option<(String, Bytes)>>,
 }
 
 impl NatsLog {
@@ -62,7 +65,8 @@ impl NatsLog {
         let news = link.client.subscribe(all("logged", &id)).await;
         let news = news.map_err(Error::cannot("subscribe"))?;
         let checkpoints = Checkpoints::open(link, &id).await?;
-        Ok(Self { cluster, stream, checkpoints, id, news: news.into(), missed: last.into() })
+        let (news, missed, uploaded) = (news.into(), last.into(), None.into());
+        Ok(Self { cluster, stream, checkpoints, id, news, missed, uploaded })
     }
 
     /// Messages that name an object have a subject of their own, by which trimming finds them.
@@ -73,8 +77,14 @@ impl NatsLog {
 
     pub async fn publish(&self, id: &str, message: &[u8]) -> Result<u64, Error> {
         let Cluster { link, objects, .. } = &self.cluster;
-        let payload = objects.pack(message.into(), || format!("log/{id}")).await?;
-        let subject = self.subject(Objects::named_by(&payload).is_some());
+        let uploaded = self.uploaded.lock().take().filter(|it| it.0 == id);
+        let payload = match uploaded {
+            Some((_, payload)) => payload,
+            None => objects.pack(message.into(), || format!("log/{id}")).await?,
+        };
+        let names_object = Objects::named_by(&payload).is_some();
+        *self.uploaded.lock() = names_object.then(|| (id.into(), payload.clone()));
+        let subject = self.subject(names_object);
         let message = PublishMessage::build().message_id(id).payload(payload);
         let stored = async { link.jetstream.send_publish(subject, message).await?.await };
         stored.await.map(|stored| stored.sequence).map_err(Error::cannot("append to the log"))
@@ -197,6 +207,10 @@ impl Log for NatsLog {
 
     fn load_checkpoint(&self) -> Result<Box<dyn io::Read + '_>, cypherflow::Error> {
         Ok(Box::new(self.cluster.link.block_on(self.checkpoints.newest())?))
+    }
+
+    fn leave(&self) {
+        self.cluster.members.update(|own| own.is_engine = false);
     }
 
     fn trim(&self, position: u64) -> Result<(), cypherflow::Error> {

@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cypherflow_tests::Sandbox;
+use cypherflow_tests::{Nats, Sandbox};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde_json::json;
 
@@ -109,10 +109,46 @@ fn a_folder_of_format_1_opens_and_is_upgraded_by_the_first_write() -> io::Result
 }
 
 #[test]
-fn a_folder_of_format_2_opens() -> io::Result<()> {
-    let probe = unpack("2")?;
-    check(&probe);
-    check_gaps(&probe);
+fn folders_of_formats_2_and_3_open() -> io::Result<()> {
+    for version in ["2", "3"] {
+        let probe = unpack(version)?;
+        check(&probe);
+        check_gaps(&probe);
+    }
+    Ok(())
+}
+
+/// Makes the usual folder a cluster's.
+fn fill_in_a_cluster(probe: &Sandbox) {
+    let (nats, folder) = (Nats::single(), probe.data_folder());
+    let flags = ["--nats", &nats.url(), "--data", folder.to_str().unwrap(), "--member", "first"];
+    probe.query(&[&flags[..], &["CREATE (:City {name: 'Oslo'})"]].concat());
+    assert_eq!(probe.run(&[&flags[..], &["--work", &square("value: 2")]].concat()).ran(), (1, 0));
+}
+
+/// Its cluster is gone, so it takes a backup to get at it.
+fn check_recovery(probe: &Sandbox) {
+    let city = "MATCH (c:City) RETURN c.name";
+    probe.call(&["query", city]).assert_refused(1, "belongs to a cluster");
+    assert_eq!(probe.call(&["backup", "cluster.backup"]).status, 0);
+    assert_eq!(probe.call(&["restore", "--data", "new", "cluster.backup"]).status, 0);
+    let workers = "MATCH (t:Task {state: 'Computed'}) RETURN t.worker";
+    let workers = probe.query(&["--data", "new", "--graph", "submissions", workers]);
+    assert_eq!(workers, json!([["first"]]));
+
+    let nats = Nats::single();
+    let flags = ["--nats", &nats.url(), "--cluster", "second"];
+    probe.query(&[&flags[..], &["--data", "new", "RETURN 1"]].concat());
+    assert_eq!(probe.query(&[&flags[..], &[city]].concat()), json!([["Oslo"]]));
+    assert_eq!(probe.run(&[&flags[..], &[&square("value: 2")]].concat()).ran(), (0, 1));
+}
+
+#[test]
+fn the_folder_of_a_lost_cluster_starts_another() -> io::Result<()> {
+    let probe = probe();
+    fill_in_a_cluster(&probe);
+    check_recovery(&probe);
+    check_recovery(&unpack("3-cluster")?);
     Ok(())
 }
 
@@ -162,11 +198,17 @@ fn a_folder_made_now_holds_the_same() {
 #[test]
 #[ignore = "adds to the repository"]
 fn store_the_fixture() -> io::Result<()> {
+    store(fill_with_gaps, "")?;
+    store(fill_in_a_cluster, "-cluster")
+}
+
+fn store(fill: fn(&Sandbox), suffix: &str) -> io::Result<()> {
     let probe = probe();
-    fill_with_gaps(&probe);
+    fill(&probe);
     let format = fs::read_to_string(probe.data_folder().join("format"))?;
+    let version = format.trim().trim_start_matches("cypherflow ").to_owned() + suffix;
     for name in FILES {
-        let path = stored(format.trim().trim_start_matches("cypherflow "), name);
+        let path = stored(&version, name);
         fs::create_dir_all(path.parent().unwrap())?;
         let mut packed = GzEncoder::new(File::create_new(path)?, Compression::best());
         io::copy(&mut File::open(probe.data_folder().join(name))?, &mut packed)?;

@@ -48,7 +48,8 @@ async fn new_returning_and_paused_engines_load_a_checkpoint() {
     returning().query("CREATE (:Note {value: 1}), (:Note {value: 2})").await.unwrap();
     paused.query("CREATE (:Note {value: 10})").await.unwrap();
     assert_eq!((computed(&returning(), 1).await, computed(&first, 2).await), (1, 1));
-    paused.catch_up().await.unwrap();
+    let mut watch = paused.watch(NOTES);
+    assert_eq!(watch.next().await.unwrap().added, [(0, vec![13.into()])]);
 
     relay.hold(true);
     first.query("MATCH (n:Note {value: 2}) DELETE n CREATE (:Note {value: 100})").await.unwrap();
@@ -57,6 +58,7 @@ async fn new_returning_and_paused_engines_load_a_checkpoint() {
     outrun(&nats, &first).await;
     relay.hold(false);
 
+    assert_eq!(watch.next().await.unwrap().added, [(0, vec![111.into()])]);
     let all = [paused, returning(), engine(eager(options(&nats)), doubler())];
     for (engine, done) in all.iter().zip(0..) {
         assert_eq!(number(engine, NOTES).await, 111 + 1000 * done);
@@ -92,4 +94,18 @@ async fn the_streams_stay_small_though_writes_are_larger_than_a_message() {
     assert!(state(&nats, log).await.bytes < 3 * size as u64);
     assert!(state(&nats, checkpoints).await.bytes < 4 * size as u64);
     assert!(state(&nats, "OBJ_cypherflow_objects").await.bytes < size as u64);
+}
+
+#[tokio::test]
+async fn engines_that_each_make_one_write_trim_the_log_too() {
+    let nats = Nats::single();
+    for _ in 0..12 {
+        let write =
+            Query::new("MERGE (d:Doc) SET d.text = $text, d.count = coalesce(d.count, 0) + 1");
+        let once = engine(eager(options(&nats)), Engine::builder());
+        once.query(write.param("text", "x".repeat(10_000))).await.unwrap();
+    }
+    assert!(state(&nats, "cypherflow_log").await.bytes < 80_000);
+    let late = engine(options(&nats), Engine::builder());
+    assert_eq!(number(&late, "MATCH (d:Doc) RETURN d.count").await, 12);
 }

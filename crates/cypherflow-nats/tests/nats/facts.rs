@@ -199,6 +199,15 @@ async fn the_lease_of_a_writer_whose_end_nobody_saw_is_freed() {
     relay.hold(false);
 }
 
+#[tokio::test]
+async fn a_membership_has_one_engine() {
+    let nats = Nats::single();
+    let cluster = Cluster::connect(options(&nats)).unwrap();
+    drop(cluster.engine(Engine::builder()).unwrap());
+    assert!(cluster.members().iter().all(|member| !member.is_engine));
+    assert!(cluster.engine(Engine::builder()).unwrap_err().to_string().contains("one engine"));
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn without_the_log_nothing_is_answered() {
     let mut nats = Nats::single();

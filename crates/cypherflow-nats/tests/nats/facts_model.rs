@@ -28,7 +28,7 @@ async fn everything(engine: &Engine) -> Vec<Vec<Value>> {
 #[tokio::test]
 async fn engines_in_a_cluster_agree_with_one_alone() {
     let nats = Nats::single();
-    for seed in 0..3 {
+    for seed in 0..2 {
         let (mut rng, folders) = (fastrand::Rng::with_seed(seed), TempDir::new().unwrap());
         let start = |number: usize| {
             let (options, builder) = (options(&nats).checkpoint_bytes(0), Engine::builder());

@@ -98,3 +98,19 @@ async fn an_engine_stops_when_its_log_has_been_made_anew() {
     });
     assert_eq!(number(&new, NOTES).await, 0);
 }
+
+#[tokio::test]
+async fn a_folder_is_refused_by_a_log_that_has_lost_what_it_read() {
+    let (nats, folder) = (Nats::single(), TempDir::new().unwrap());
+    engine(options(&nats), at(&folder)).query("CREATE (:Note {value: 1})").await.unwrap();
+    let jetstream = async_nats::jetstream::new(async_nats::connect(nats.url()).await.unwrap());
+    let log = jetstream.get_stream("cypherflow_log").await.unwrap().cached_info().clone();
+    jetstream.delete_stream("cypherflow_log").await.unwrap();
+    jetstream.create_stream(log.config).await.unwrap();
+    assert!(refusal(&nats, "cypherflow", &folder).contains("has lost messages"));
+
+    let [other] = engines(&nats);
+    (0..log.state.last_sequence).for_each(|_| other.catch_up_blocking().unwrap());
+    assert!(refusal(&nats, "cypherflow", &folder).contains("has lost messages"));
+    assert_eq!(number(&at(&folder).for_backup().build().unwrap(), NOTES).await, 1);
+}

@@ -31,11 +31,21 @@ pub(super) struct Checkpoints {
     has_offered: AtomicBool,
     /// Whether it is taking one.
     is_busy: AtomicBool,
+    is_closing: AtomicBool,
     /// If the message that is being applied has chosen this engine, how far it is to trim.
     chosen: Mutex<Option<u64>>,
 }
 
 impl Checkpoints {
+    pub fn stop_offering(&self) {
+        self.is_closing.store(true, SeqCst);
+    }
+
+    /// Returns whether this engine is to make an offer now.
+    fn begin_offer(&self) -> bool {
+        !self.is_busy() && !self.is_closing.load(SeqCst) && !self.has_offered.swap(true, SeqCst)
+    }
+
     pub fn is_busy(&self) -> bool {
         self.is_busy.load(SeqCst)
     }
@@ -57,11 +67,7 @@ impl Replica {
             if let Err(error) = self.spawn("cypherflow-checkpoint", take) {
                 self.conclude(Err(error));
             }
-        } else if is_due
-            && self.mirror.has_joined()
-            && !self.checkpoints.is_busy()
-            && !self.checkpoints.has_offered.swap(true, SeqCst)
-        {
+        } else if is_due && self.mirror.has_joined() && self.checkpoints.begin_offer() {
             self.post(Kind::BeginCheckpoint, last.to_le_bytes().into());
         }
     }

@@ -152,7 +152,7 @@ impl State {
 }
 
 impl Queue {
-    fn holder(&self) -> Option<u64> {
+    pub fn holder(&self) -> Option<u64> {
         self.members.front().copied()
     }
 

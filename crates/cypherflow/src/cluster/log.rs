@@ -28,6 +28,10 @@ pub trait Log: Send + Sync + 'static {
 
     /// Removes the messages up to `position`, and the checkpoints before it.
     fn trim(&self, position: u64) -> Result<(), Error>;
+
+    /// Says that the engine follows the log no more, so that others are to take it for gone. It does
+    /// not block.
+    fn leave(&self);
 }
 
 /// Streams a checkpoint to the writer that it is given.

@@ -201,3 +201,20 @@ impl State {
         Ok(Self { standing, facts_version: from.count()?, queue: Queue::read(from)? })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::State;
+
+    /// Folders and checkpoints hold these bytes.
+    #[test]
+    fn the_state_keeps_its_form() {
+        let bytes = b"\x01\x02\x03\x04\x05\x06\x01\x01L\x07\x08\x02\x09\x0a";
+        let state = State::read(bytes).unwrap();
+        let it = &state.standing;
+        assert_eq!((it.position, it.mark, state.facts_version), (1, (2, 3), 7));
+        assert_eq!((it.checkpoint_position, it.log_bytes, it.checkpoint_bytes), (4, 5, 6));
+        assert_eq!((it.result_labels.first(), state.queue.holder()), (Some(&"L".into()), Some(9)));
+        assert_eq!(state.write(), bytes);
+    }
+}

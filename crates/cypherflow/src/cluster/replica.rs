@@ -89,18 +89,26 @@ impl Replica {
         self.append(Kind::Barrier, Vec::new())
     }
 
-    /// Says that this engine leaves, and gives that and a checkpoint a moment to be stored.
+    /// Says that this engine leaves, and gives that a moment to reach the log. If it does, a checkpoint
+    /// is finished too, or engines that each run one command would never trim the log.
     pub fn close(&self) {
-        if self.mirror.has_joined() {
+        self.checkpoints.stop_offering();
+        if self.mirror.has_joined() && !self.outbox.is_stopped() {
             let left = self.append(Kind::Left, self.member.to_le_bytes().into());
             let start = Instant::now();
-            while (!left.is_ready() || self.checkpoints.is_busy())
-                && start.elapsed() < Duration::from_secs(1)
-            {
+            while match left.is_ready() {
+                true => self.checkpoints.is_busy(),
+                false => start.elapsed() < Duration::from_secs(1),
+            } {
                 thread::sleep(Duration::from_millis(1));
             }
         }
-        self.outbox.stop(Error::closed());
+        self.stop(Error::closed());
+    }
+
+    fn stop(&self, why: Error) {
+        self.outbox.stop(why);
+        self.log.leave();
     }
 
     fn keep_time(&self) {
@@ -124,7 +132,7 @@ impl Replica {
         if self.mirror.has_joined() {
             tracing::error!(%why, "this engine has stopped following its cluster");
         }
-        self.outbox.stop(why);
+        self.stop(why);
     }
 
     fn send(&self, clock: &Clock) {
@@ -148,16 +156,16 @@ impl Replica {
 
     fn follow(&self, shared: &Weak<Shared>) {
         /// Nobody waits in vain after a panic.
-        struct Stop<'a>(&'a Outbox);
+        struct Stop<'a>(&'a Replica);
         impl Drop for Stop<'_> {
             fn drop(&mut self) {
                 self.0.stop(Error::Internal("the engine has stopped following its log".into()));
             }
         }
-        let _stop = Stop(&self.outbox);
+        let _stop = Stop(self);
         while !self.outbox.is_stopped() {
             let read = self.log.read(self.mirror.position());
-            let Some(shared) = shared.upgrade() else { return self.outbox.stop(Error::closed()) };
+            let Some(shared) = shared.upgrade() else { return self.stop(Error::closed()) };
             let followed = match read {
                 Ok(Read::Messages(all)) => all.iter().try_for_each(|it| self.apply(&shared, it)),
                 Ok(Read::Trimmed) => self.load_checkpoint(&shared).or_else(|error| {

@@ -147,7 +147,8 @@ impl EngineBuilder {
         let (store, contents) = self.folder.as_ref().map(Store::open).transpose()?.unzip();
         files.blobs().clear_drafts();
         let mut contents = contents.unwrap_or_default();
-        if contents.membership.is_some() && self.replica.is_none() && !self.is_for_backup {
+        let is_stranded = contents.membership.is_some() && self.replica.is_none();
+        if is_stranded && !self.is_for_backup {
             return Err(StoreError::Member { folder: self.folder.unwrap_or_default() }.into());
         }
         let kinds = Arc::new(Kinds::new(&contents, &tasks.own));
@@ -208,6 +209,9 @@ impl EngineBuilder {
             Engine(Arc::new(Owner { files: shared.files.for_uploads(&shared.clock), shared }));
         if let Some((replica, arrival)) = engine.shared().replica.as_ref().zip(arrival) {
             replica.join(engine.shared(), arrival)?;
+        }
+        if is_stranded {
+            return Ok(engine);
         }
         Sweeper::start(engine.shared())?;
         self.budget.map_or(Ok(()), |bytes| engine.keep_within(bytes)).map(|()| engine)
