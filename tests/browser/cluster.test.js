@@ -54,6 +54,8 @@ test("the page shows the workers, and where each task ran", async (t) => {
   await run(page, "2 + 3");
   await page.getByLabel("State", { exact: true }).selectOption("Computed");
   await reads(page, column("Tasks", 4), [name, name, name]);
+  await page.locator(".node").last().click();
+  await page.getByText(`Ran on ${name}`).waitFor();
 
   worker.kill("SIGTERM");
   await open(page, "Cluster");

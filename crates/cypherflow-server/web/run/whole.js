@@ -42,7 +42,7 @@ export async function showWhole(picture, setting) {
   const tasks = createTaskTable(sourceOf(withOutputs), (node) => nodes.focus(node), explain);
 
   function redraw() {
-    const played = [...player.tasks.values()];
+    const played = withOutputs();
     const byState = [...Map.groupBy(played, (task) => task.state)];
     nodes.update(picture, played);
     frame.legend.show(Object.fromEntries(byState.map(([state, all]) => [state, all.length])));
