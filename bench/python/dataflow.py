@@ -1,13 +1,15 @@
-"""Runs circuits of additions on Dask, Hamilton or joblib: `dataflow.py PEER FOLDER`.
+"""Runs circuits of additions on a peer: `dataflow.py PEER FOLDER`.
 
 The circuits arrive as JSON on standard input. The time and tally of each leave on standard output,
 for the caller to check.
 """
 
 import json
+import operator
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from inspect import Parameter, Signature
 from types import ModuleType
 from typing import Any, TypedDict
@@ -23,6 +25,12 @@ class Circuit(TypedDict):
 
 Evaluate = Callable[[Circuit], int]
 
+# As many as the `cluster` suite gives Cypherflow.
+WORKERS = 2
+
+# Stops what a peer has started.
+cleanup = ExitStack()
+
 # A list, because appending is atomic and Dask calls from several threads.
 additions: list[None] = []
 
@@ -36,10 +44,9 @@ def outputs(circuit: Circuit) -> range:
     return range(circuit["outputs"]["start"], circuit["outputs"]["end"])
 
 
-def start_dask(_folder: str) -> Evaluate:
-    """The threaded scheduler on a plain task graph, which is cheaper than `delayed`."""
+def on_dask(get: Callable[[Any, list[str]], Any], add: Callable[[int, int], int]) -> Evaluate:
+    """A plain task graph, which is cheaper than `delayed`."""
     from dask.task_spec import Task, TaskRef
-    from dask.threaded import get
 
     def evaluate(circuit: Circuit) -> int:
         leaves = circuit["leaves"]
@@ -54,6 +61,43 @@ def start_dask(_folder: str) -> Evaluate:
         return int(sum(get(graph, [f"n{node}" for node in outputs(circuit)])))
 
     return evaluate
+
+
+def start_dask(_folder: str) -> Evaluate:
+    """The threaded scheduler."""
+    from dask.threaded import get
+
+    return on_dask(get, add)
+
+
+def start_distributed(folder: str) -> Evaluate:
+    """A scheduler in this process and workers in their own, over TCP on loopback."""
+    from distributed import Client, LocalCluster
+
+    cluster = LocalCluster(
+        n_workers=WORKERS,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        local_directory=folder,
+    )
+    client = cleanup.enter_context(Client(cleanup.enter_context(cluster)))
+    evaluate = on_dask(client.get, operator.add)
+
+    def executed() -> int:
+        return int(sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()))
+
+    def counted(circuit: Circuit) -> int:
+        before = executed()
+        answer = evaluate(circuit)
+        additions.extend([None] * (executed() - before))
+        return answer
+
+    # Like Cypherflow's, its workers have done a little before the clock starts.
+    client.gather(client.map(operator.add, range(64), range(64)))
+    return counted
 
 
 def start_hamilton(_folder: str) -> Evaluate:
@@ -110,9 +154,15 @@ def timed(evaluate: Evaluate, circuit: Circuit) -> dict[str, Any]:
 
 def main() -> None:
     peer, folder = sys.argv[1:]
-    starts = {"dask": start_dask, "hamilton": start_hamilton, "joblib": start_joblib}
-    evaluate = starts[peer](folder)
-    print(json.dumps([timed(evaluate, circuit) for circuit in json.load(sys.stdin)]))
+    starts = {
+        "dask": start_dask,
+        "dask-distributed": start_distributed,
+        "hamilton": start_hamilton,
+        "joblib": start_joblib,
+    }
+    with cleanup:
+        evaluate = starts[peer](folder)
+        print(json.dumps([timed(evaluate, circuit) for circuit in json.load(sys.stdin)]))
 
 
 if __name__ == "__main__":

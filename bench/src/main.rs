@@ -6,13 +6,15 @@
 //! the answers behind it were right; otherwise the table says what went wrong. All Rust contenders
 //! share this binary, its build profile and the system's allocator.
 //!
-//! [`dataflow`], [`cypher`], [`serve`], [`pipeline`] and [`data`] describe the workloads. To profile a pair, start its child:
+//! [`dataflow`], [`cypher`], [`serve`], [`pipeline`], [`data`] and [`cluster`] describe the workloads.
+//! To profile a pair, start its child:
 //!
 //! ```sh
 //! perf record -g bench/target/release/bench one tree cypherflow --scale 0.5
 //! ```
 
 mod addition;
+mod cluster;
 mod comparison;
 mod cypher;
 mod data;
@@ -71,6 +73,7 @@ enum Suite {
     Serve,
     Pipeline,
     Data,
+    Cluster,
     All,
 }
 
@@ -108,6 +111,13 @@ enum Command {
     /// Runs the server that the `serve` suite compares with.
     #[command(hide = true)]
     EmptyHandler,
+    /// Runs a worker of the `cluster` suite.
+    #[command(hide = true)]
+    Worker {
+        url: String,
+        #[arg(long)]
+        sleeps: bool,
+    },
 }
 
 type Report = fn(&[Measured]) -> String;
@@ -139,6 +149,7 @@ fn main() -> Result<ExitCode> {
         }
         Some(Command::Fill { folder, size, seed }) => dataflow::fill(folder, *size, *seed)?,
         Some(Command::EmptyHandler) => serve::serve_empty_handler()?,
+        Some(Command::Worker { url, sleeps }) => return Ok(cluster::work(url, *sleeps)),
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -150,6 +161,7 @@ fn workloads() -> impl Iterator<Item = Workload> {
         serve::workloads,
         pipeline::workloads,
         data::workloads,
+        cluster::workloads,
     ];
     suites.into_iter().flat_map(|workloads| workloads())
 }
@@ -161,7 +173,7 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
         false => Vec::new(),
     };
     cli.check_names()?;
-    let suites: [(_, Report); 5] = [
+    let suites: [(_, Report); 6] = [
         (choose(Suite::Dataflow, dataflow::workloads()), |all| comparison::report("Dataflow", all)),
         (choose(Suite::Cypher, cypher::workloads()), cypher::report),
         (choose(Suite::Serve, serve::workloads()), serve::report),
@@ -169,6 +181,7 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
             comparison::report("Pipelines", all)
         }),
         (choose(Suite::Data, data::workloads()), |all| comparison::report("Live data", all)),
+        (choose(Suite::Cluster, cluster::workloads()), |all| comparison::report("Cluster", all)),
     ];
     let entries = || suites.iter().flat_map(|(all, _)| all).flat_map(|workload| &workload.entries);
     ensure!(entries().next().is_some(), "these options leave nothing to run; see `list`");

@@ -18,10 +18,10 @@ use std::time::Duration;
 use anyhow::Result;
 pub use circuit::Circuit;
 use circuit::Work;
-pub use contenders::{Contender, cypherflow::Cypherflow};
+pub use contenders::{Contender, Timed, cypherflow::Cypherflow, time_each};
 use contenders::{dagrs::Dagrs, python::Python, salsa, tokio};
 pub use durable::fill;
-pub use measure::tree;
+pub use measure::{independent, tree};
 
 use crate::{
     machine,
@@ -41,7 +41,7 @@ const DASK: usize = 1 << 14;
 const JOBLIB: usize = 1 << 12;
 
 const BURN: Duration = Duration::from_millis(5);
-const SLEEP: Duration = Duration::from_millis(50);
+pub const SLEEP: Duration = Duration::from_millis(50);
 
 pub fn workloads() -> Vec<Workload> {
     let mut all = beside_peers();
@@ -209,7 +209,7 @@ fn alone() -> Vec<Workload> {
     ]
 }
 
-type Method = fn(&Job, &mut dyn Contender) -> Result<Sample>;
+pub type Method = fn(&Job, &mut dyn Contender) -> Result<Sample>;
 
 pub fn entry<C: Contender>(
     name: &'static str,

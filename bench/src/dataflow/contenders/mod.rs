@@ -26,7 +26,7 @@ pub struct Timed {
 }
 
 /// Times `run` on each circuit. It must build the graph, run it and read the answer.
-fn time_each(
+pub fn time_each(
     circuits: &[&Circuit],
     run: impl AsyncFn(&Circuit) -> Result<Tally>,
 ) -> Result<Vec<Timed>> {
