@@ -4,7 +4,7 @@
 //! announcement in the log, at which each engine reads the value. A submission waits for the log, and
 //! so sees the tasks of every worker that was ready before it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_nats::jetstream::kv::{self, UpdateErrorKind};
 use bytes::Bytes;
@@ -90,17 +90,9 @@ impl Cluster {
     pub(crate) fn follow_tasks(&self, engine: WeakEngine) -> Result<(), Error> {
         let registry = self.link.block_on(Registry::open(self))?;
         let follower = Arc::new(Follower { registry, engine: engine.clone(), adopted: 0.into() });
-        let (listener, mut changes) = (Arc::clone(&follower), self.members.changes());
-        engine.on_announcement(move || listener.look_or_warn());
-        follower.look()?;
-        // An engine that starts again from a checkpoint has skipped the announcements before it.
-        self.link.runtime.spawn(async move {
-            while changes.changed().await.is_ok() {
-                let follower = Arc::clone(&follower);
-                tokio::task::spawn_blocking(move || follower.look_or_warn()).await.ok();
-            }
-        });
-        Ok(())
+        let listener = Arc::clone(&follower);
+        engine.on_announcement(move || Arc::clone(&listener).look_or_retry());
+        follower.look()
     }
 }
 
@@ -156,7 +148,13 @@ impl Follower {
         Ok(())
     }
 
-    fn look_or_warn(&self) {
-        self.look().unwrap_or_else(|error| tracing::warn!(%error, "the tasks may be out of date"));
+    /// The log must go on, so after a failure it tries again in the background.
+    fn look_or_retry(self: Arc<Self>) {
+        let Err(error) = self.look() else { return };
+        tracing::warn!(%error, "the tasks may be out of date");
+        self.registry.link.runtime.clone().spawn(async move {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            tokio::task::spawn_blocking(|| self.look_or_retry());
+        });
     }
 }

@@ -25,6 +25,7 @@ pub(super) fn print(site: &Site<'_>) -> Result<(), Error> {
         let rows = site.engine.query_blocking("CALL cypherflow.tasks()")?;
         return Ok(output::print_rows(site.console, site.format, &rows)?);
     }
+    site.engine.catch_up_blocking()?;
     let mut out = site.console.out();
     if site.engine.tasks().len() == 0 {
         writeln!(out, "There are no tasks.\n")?;

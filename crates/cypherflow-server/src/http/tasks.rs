@@ -71,13 +71,17 @@ impl<'a> TaskSpec<'a> {
 /// List the service's tasks and parsers.
 #[utoipa::path(get, path = "/v1/tasks", tag = "service", params(Style),
     responses((status = 200, body = Registry, description = "The tasks")))]
-pub(super) async fn registered(State(app): Shared, Options(style): Options<Style>) -> Response {
+pub(super) async fn registered(
+    State(app): Shared,
+    Options(style): Options<Style>,
+) -> Result<Response, ApiError> {
+    app.engine.catch_up().await?;
     let specs = Vec::from_iter(app.engine.tasks());
-    wire::json(&Registry {
+    Ok(wire::json(&Registry {
         service: &app.name,
         parsers: app.engine.parsers().collect(),
         tasks: specs.iter().map(|spec| TaskSpec::new(spec, style)).collect(),
-    })
+    }))
 }
 
 #[derive(Deserialize, IntoParams)]

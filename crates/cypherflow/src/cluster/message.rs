@@ -28,7 +28,8 @@ pub(super) fn put_entry(message: &mut Vec<u8>, kind: Kind, bytes: &[u8]) {
 
 /// One empty entry from a process that is no replica, and so has no number and no say in the time.
 pub(super) fn anonymous(kind: Kind) -> Vec<u8> {
-    let mut message = head(0, 0, 0);
+    // Its author and number must still tell it from any other message.
+    let mut message = head(0, crate::random() >> 1, 0);
     put_entry(&mut message, kind, &[]);
     message
 }
