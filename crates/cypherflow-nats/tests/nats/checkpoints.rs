@@ -1,10 +1,11 @@
 //! The log stays short, and those who have missed its start lose nothing.
 
 use async_nats::jetstream::{self, stream::State};
-use cypherflow::{Engine, Forget, Query};
+use cypherflow::{Engine, Error, Forget, Query};
 use cypherflow_nats::Options;
 use cypherflow_tests::Nats;
 use tempfile::TempDir;
+use tokio::task::JoinSet;
 
 use crate::{
     facts::{computed, doubler, engine, number},
@@ -18,13 +19,17 @@ fn eager(options: Options) -> Options {
     options.checkpoint_bytes(0)
 }
 
+async fn connect(nats: &Nats) -> jetstream::Context {
+    let servers = Vec::from_iter(nats.url().split(',').map(String::from));
+    jetstream::new(async_nats::connect(servers).await.unwrap())
+}
+
 async fn state(nats: &Nats, stream: &str) -> State {
-    let jetstream = jetstream::new(async_nats::connect(nats.url()).await.unwrap());
-    jetstream.get_stream(stream).await.unwrap().cached_info().state.clone()
+    connect(nats).await.get_stream(stream).await.unwrap().cached_info().state.clone()
 }
 
 /// Reads until the log has lost all that it has now.
-pub async fn outrun(nats: &Nats, engine: &Engine) {
+async fn outrun(nats: &Nats, engine: &Engine) {
     let last = state(nats, "cypherflow_log").await.last_sequence;
     for _ in 0..500 {
         for _ in 0..50 {
@@ -108,4 +113,32 @@ async fn engines_that_each_make_one_write_trim_the_log_too() {
     assert!(state(&nats, "cypherflow_log").await.bytes < 80_000);
     let late = engine(options(&nats), Engine::builder());
     assert_eq!(number(&late, "MATCH (d:Doc) RETURN d.count").await, 12);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn trimming_and_the_death_of_the_leader_lose_no_write() {
+    let mut nats = Nats::cluster();
+    let all = [(); 3].map(|()| engine(eager(options(&nats)), Engine::builder()));
+    let (jetstream, mut clients) = (connect(&nats).await, JoinSet::new());
+    let log = jetstream.get_stream("cypherflow_log").await.unwrap();
+    let leader = log.cached_info().cluster.as_ref().and_then(|it| it.leader.clone()).unwrap();
+    for (engine, client) in all.iter().cloned().zip(0..) {
+        clients.spawn(async move {
+            // After an error a write may have taken effect or not, so it is one that can be repeated.
+            let write = "MERGE (n:Note {value: $value})";
+            for value in (1..=100).map(|step| 3 * step - client) {
+                while let Err(error) = engine.query(Query::new(write).param("value", value)).await {
+                    assert!(matches!(error, Error::Contended(_) | Error::Cluster(_)), "{error}");
+                }
+            }
+        });
+    }
+    while number(&all[0], "MATCH (n:Note) RETURN count(n)").await < 100 {}
+    nats.kill(leader[1..].parse().unwrap());
+    clients.join_all().await;
+
+    assert!(state(&nats, "cypherflow_log").await.first_sequence > 1);
+    for engine in all.iter().chain([&engine(options(&nats), Engine::builder())]) {
+        assert_eq!(number(engine, NOTES).await, 300 * 301 / 2);
+    }
 }
