@@ -7,5 +7,6 @@ mod folders;
 mod members;
 mod registry;
 mod relay;
+mod results;
 mod support;
 mod work;
