@@ -78,7 +78,8 @@ impl Tasks {
             .input("terms", Input::many("(a)-[r:TERM]->(out)"))
             .compute(move |inputs| {
                 adds.fetch_add(1, SeqCst);
-                Ok([("value", inputs.all::<i64>("a", "value")?.into_iter().sum::<i64>())])
+                let terms = inputs.matches("terms")?.map(|term| term.get::<i64>("a", "value"));
+                Ok([("value", terms.sum::<Result<i64, _>>()?)])
             });
         let smaller =
             "CREATE (a:Fib {n: $n - 1}), (b:Fib {n: $n - 2}) RETURN a.value + b.value AS value";
@@ -160,7 +161,7 @@ async fn claim(engine: &Engine, submission: Submission) -> Handle {
 
 /// All that an engine holds of the results, apart from its own numbers.
 async fn contents(engine: &Engine) -> String {
-    let derivations = "CALL cypherflow.derivations() YIELD key, task, version, output
+    let derivations = "CALL cypherflow.derivations() YIELD derivation AS key, task, version, output
                        RETURN key, task, version, properties(output) ORDER BY key, output.value";
     let reads = "MATCH (a)-[r]->(b) RETURN r.derivation AS key, type(r) AS t, labels(a) AS l,
                  properties(a) AS from, properties(b) ORDER BY key, t, l, from";

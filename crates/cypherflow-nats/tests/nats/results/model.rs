@@ -59,8 +59,8 @@ async fn play(seed: u64) {
             contents(engine).await;
         }
         let expected = contents(&engines[0]).await;
-        let twice = "CALL cypherflow.derivations() YIELD key WITH key, count(*) AS n WHERE n > 1
-                     RETURN key";
+        let twice = "CALL cypherflow.derivations() YIELD derivation
+                     WITH derivation, count(*) AS n WHERE n > 1 RETURN derivation";
         for engine in &engines {
             assert_eq!(contents(engine).await, expected, "seed {seed}");
             assert_eq!(query(engine, twice).await, "", "seed {seed}");

@@ -6,14 +6,14 @@ use super::*;
 async fn forgetting_reaches_every_engine_and_its_watches() {
     let (_nats, tasks, [a, b]) = engines();
     let mut watch = b.watch(ask("Ticket", 0));
-    assert_eq!(soon(watch.next()).await.unwrap().added, [[1.into()]]);
+    assert_eq!(soon(watch.next()).await.unwrap().added, [(0, vec![1.into()])]);
     assert_eq!(value(&b, ask("Ticket", 1)).await, 2);
 
     let first = Forget::new().matching("MATCH (t:Ticket {n: 0}) RETURN t");
     assert_eq!(a.forget(first.clone().preview(true)).await.unwrap().count(), 1);
     assert_eq!(value(&b, ask("Ticket", 0)).await, 1);
     assert_eq!(a.forget(first).await.unwrap().count(), 1);
-    assert_eq!(soon(watch.next()).await.unwrap().added, [[3.into()]]);
+    assert_eq!(soon(watch.next()).await.unwrap().added, [(0, vec![3.into()])]);
     assert_eq!(query(&a, "MATCH (t:Ticket) RETURN t.value ORDER BY t.n").await, "3; 2");
 
     drop(watch);
