@@ -137,7 +137,7 @@ impl Run {
                 self.fire(&mut state, instance, key);
                 continue;
             }
-            if let Some((instance, flight)) = state.waves.granted.pop_front() {
+            if let Some((instance, flight)) = state.waves.grants.due.pop_front() {
                 self.take_grant(&mut state, instance, flight);
                 looked_up += 1;
                 match looked_up >= 8 * WAVE {

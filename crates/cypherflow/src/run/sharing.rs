@@ -3,7 +3,7 @@
 //! A flight claims its key in the log, and computes only once that is granted. Its outcome goes to the
 //! log too, and its tasks end when that has been applied, with whatever the ledger then holds.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use cypherflow_graph::Record;
 use cypherflow_store::{Key, Portable};
@@ -11,7 +11,7 @@ use dashmap::Entry;
 use parking_lot::MutexGuard;
 
 use super::{
-    Flights, Run, State,
+    Flights, Phase, Run, State,
     flights::{Flight, InFlight, Waiter},
     lane::Finished,
 };
@@ -41,6 +41,15 @@ pub(super) struct Course {
     pub is_claimed: bool,
     /// Whether its result has been forgotten in advance.
     pub is_doomed: bool,
+}
+
+/// The tasks of one run whose keys have been granted to this engine.
+#[derive(Default)]
+pub(super) struct Grants {
+    pub due: VecDeque<(u32, Flight)>,
+    /// The first of them when the watchdog last looked.
+    seen: Option<u32>,
+    is_helped: bool,
 }
 
 impl InFlight {
@@ -95,6 +104,28 @@ impl Run {
         if self.shared.flights.change(flight, begin) == Some(true) {
             self.compute(state, instance, flight);
         }
+    }
+
+    /// Other submissions wait for granted keys, so another thread takes those that a driver has left
+    /// since the watchdog last looked: nobody may be polling it. Returns whether any are left.
+    pub(super) fn mind_grants(self: &Arc<Self>, state: &mut State) -> bool {
+        let Grants { due, seen, is_helped } = &mut state.waves.grants;
+        let first = due.front().map(|it| it.0).filter(|_| state.phase == Phase::Running);
+        if first.is_some() && std::mem::replace(seen, first) == first && !*is_helped {
+            *is_helped = true;
+            self.offload(false, |run| {
+                let mut state = run.state.lock();
+                while state.phase == Phase::Running
+                    && let Some((instance, flight)) = state.waves.grants.due.pop_front()
+                {
+                    run.take_grant(&mut state, instance, flight);
+                }
+                state.waves.grants.is_helped = false;
+                drop(state);
+                run.notify();
+            });
+        }
+        first.is_some()
     }
 
     /// Sends a computation's outcome to the log, or gives back a failure that is this engine's alone.

@@ -184,7 +184,10 @@ impl Run {
         let State { machine: Some(machine), waves, .. } = state else { return };
         match word {
             _ if !machine.is_active(instance) => {}
-            Word::Granted(id) => waves.granted.push_back((instance, Flight { key, id })),
+            Word::Granted(id) => {
+                waves.grants.due.push_back((instance, Flight { key, id }));
+                self.shared.watchdog.watch(&self.shared);
+            }
             Word::Ended(result) => end(machine, instance, &result),
             Word::Found(produced) => {
                 if let Some(produced) = waves.inspections.detain(machine, instance, key, produced) {

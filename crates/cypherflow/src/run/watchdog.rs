@@ -117,7 +117,7 @@ impl Run {
             state.stalls.relieved.push(instance);
             state.machine.iter().for_each(|machine| machine.task(instance).lane.observe(TICK));
         }
-        let is_busy = current.is_some() || is_recording;
+        let is_busy = self.mind_grants(&mut state) || current.is_some() || is_recording;
         drop(state);
         flights::deliver(&self.shared, news);
         if stalled.is_some() {

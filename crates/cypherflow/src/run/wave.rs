@@ -3,20 +3,13 @@
 //! Both go in batches, so that cache misses in the ledger's tables overlap. When there is much to do,
 //! keys are hashed on several cores, and one wave is recorded on another core while the next computes.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, LazyLock, mpsc},
-};
+use std::sync::{Arc, LazyLock, mpsc};
 
 use cypherflow_store::Key;
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{
-    Run, State,
-    flights::{Flight, News},
-    inspect::Inspections,
-};
+use super::{Run, State, flights::News, inspect::Inspections, sharing::Grants};
 use crate::{
     experience::{BATCH, Computation},
     lifecycle::{Batch, Machine, Produced},
@@ -73,7 +66,7 @@ pub(super) struct Waves {
     /// Fireable tasks that the ledger did not have, with their keys, last first.
     pub missed: Vec<(u32, Key)>,
     /// Those whose keys a cluster has granted to this engine.
-    pub granted: VecDeque<(u32, Flight)>,
+    pub grants: Grants,
     /// Fireable tasks whose cached results are not to be used unchecked.
     pub doubted: Vec<(u32, Key, Produced)>,
     /// Those whose cached results name files.

@@ -83,3 +83,19 @@ async fn the_claim_of_an_engine_that_went_unnoticed_is_freed() {
     tasks.gate.add_permits(1);
     assert_eq!(value(&late, ask("Gated", 0)).await, 2);
 }
+
+#[tokio::test]
+async fn a_submission_that_is_not_polled_holds_nobody_up() {
+    let (_nats, tasks, [a, b]) = engines();
+    let mut idle = Box::pin(a.run(ask("Ticket", 0)));
+    // It is polled until its task is fireable, which is when it claims the key, and never again.
+    let is_fireable = || {
+        let tasks = cypherflow::Query::new("MATCH (t:Task {state: 'Fireable'}) RETURN t");
+        !a.query_blocking(tasks.on(cypherflow::GraphName::Submissions)).unwrap().is_empty()
+    };
+    while tasks.calls.load(SeqCst) == 0 && !is_fireable() {
+        assert!(futures_util::FutureExt::now_or_never(&mut idle).is_none());
+    }
+    assert_eq!((value(&b, ask("Ticket", 0)).await, tasks.take()), (1, 1));
+    assert_eq!(soon(idle).await.unwrap().counts().computed, 1);
+}

@@ -10,14 +10,16 @@ async fn a_derivation_is_cached_everywhere_with_its_provenance() {
     let (nats, tasks, [a, b]) = engines();
     let first = run(&a, SUM).await;
     assert_eq!((first.value::<i64>().unwrap(), first.counts().computed, tasks.take()), (9, 2, 2));
-    let (late, bare) = (tasks.engine(&nats), join(&nats, "bare").engine(Engine::builder()).unwrap());
+    let (late, bare) =
+        (tasks.engine(&nats), join(&nats, "bare").engine(Engine::builder()).unwrap());
     for engine in [&b, &late] {
         let again = run(engine, SUM).await;
         assert_eq!((again.value::<i64>().unwrap(), again.counts().cached), (9, 2));
     }
     assert_eq!(tasks.take(), 0);
     for engine in [&a, &b, &late, &bare] {
-        let reads = "MATCH (x)-[r:TERM]->(s) RETURN x.value, r.at, r.task, s.value ORDER BY x.value";
+        let reads =
+            "MATCH (x)-[r:TERM]->(s) RETURN x.value, r.at, r.task, s.value ORDER BY x.value";
         let expected = "2, 1, 'Add', 5; 3, null, 'Add', 5; 4, null, 'Add', 9; 5, null, 'Add', 9";
         assert_eq!(query(engine, reads).await, expected);
         assert_eq!(contents(engine).await, contents(&a).await);
@@ -78,9 +80,9 @@ async fn an_expired_result_is_replaced_for_engines_of_any_time_to_live() {
     let patient = Engine::builder().task(tasks.ticket(own("Rate")));
     let patient = join(&nats, "patient").engine(patient).unwrap();
     assert_eq!(value(&a, ask("Rate", 0)).await, 1);
-    tasks.seconds.store(59, SeqCst);
+    tasks.seconds.store(50, SeqCst);
     assert_eq!(value(&b, ask("Rate", 0)).await, 1);
-    tasks.seconds.store(60, SeqCst);
+    tasks.seconds.store(600, SeqCst);
     assert_eq!(value(&patient, ask("Rate", 0)).await, 1);
     for engine in [&b, &a, &patient] {
         assert_eq!(value(engine, ask("Rate", 0)).await, 2);

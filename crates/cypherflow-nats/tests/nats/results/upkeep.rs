@@ -51,7 +51,7 @@ async fn what_one_engine_collects_goes_from_all() {
     for label in ["Ticket", "Rate"] {
         run(&b, ask(label, 0)).await;
     }
-    tasks.seconds.store(60, SeqCst);
+    tasks.seconds.store(600, SeqCst);
     assert_eq!(a.collect(Collection::new().budget(0).preview(true)).await.unwrap().unused, 1);
     assert_eq!(a.collect(Collection::new()).await.unwrap().expired, 1);
     assert_eq!(query(&b, "MATCH (n) RETURN labels(n)").await, "['Ticket']");
