@@ -48,7 +48,7 @@ pub(crate) struct Derivation<'a> {
     key: String,
     task: &'a str,
     version: &'a str,
-    /// The id of the task that made it.
+    /// The id of the task that made it. If another engine had that task, no task here has this id.
     task_id: u64,
     /// In milliseconds since 1970.
     time: u64,

@@ -81,7 +81,7 @@ fn write_explanation(out: &mut impl Write, it: &Explanation, state: &str) -> io:
     }
     if let Some(derivation) = &it.derivation {
         let role = if task.state == TaskState::Cached { "from" } else { "earlier" };
-        field(role, format!("task {}, {}", derivation.task_id, dated(derivation)))?;
+        field(role, format!("{}, {}", derivation.maker(), dated(derivation)))?;
     }
     if let Cause::Retried { submission, .. } = &it.cause {
         field("earlier", format!("submission {submission}"))?;

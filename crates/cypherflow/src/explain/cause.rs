@@ -94,10 +94,7 @@ impl Cause {
 impl Explanation {
     /// The cause, in a few words.
     pub fn summary(&self) -> String {
-        let maker = self.derivation.as_ref().map(|it| match it.is_foreign {
-            true => "a task of another engine".into(),
-            false => format!("task {}", it.task_id),
-        });
+        let maker = self.derivation.as_ref().map(Derivation::maker);
         let maker = maker.as_deref().unwrap_or("an earlier task");
         match &self.cause {
             Cause::First => "it is the first run on inputs like these".into(),

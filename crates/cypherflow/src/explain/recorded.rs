@@ -29,6 +29,16 @@ pub struct Derivation {
     pub parameters: Labels,
 }
 
+impl Derivation {
+    /// The task that made it, in words, such as `task 7`.
+    pub fn maker(&self) -> String {
+        match self.is_foreign {
+            true => "a task of another engine".into(),
+            false => format!("task {}", self.task_id),
+        }
+    }
+}
+
 /// A snapshot. Its indexes mean nothing outside it.
 pub(super) struct Recorded(ResultsView);
 

@@ -2,6 +2,7 @@
 
 mod claims;
 mod model;
+mod outages;
 mod sharing;
 mod upkeep;
 
