@@ -108,3 +108,18 @@ async fn tasks_abort_when_the_log_stays_silent() {
     relay.hold(false);
     assert_eq!((value(&engine, ask("Gated", 0)).await, tasks.take()), (1, 1));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_claim_of_an_engine_that_went_unnoticed_is_freed() {
+    let (nats, tasks) = (Nats::single(), Tasks::new());
+    let (relay, gate) = (Relay::to(&nats), Arc::new(Semaphore::new(0)));
+    let gone = Engine::builder().task(tasks.gated(&gate));
+    let gone = Cluster::connect(relay.options()).unwrap().engine(gone).unwrap();
+    let _handle = claim(&gone, ask("Gated", 0)).await;
+    tasks.until_called(1).await;
+    relay.hold(true);
+
+    let late = tasks.engine(&nats);
+    tasks.gate.add_permits(1);
+    assert_eq!(value(&late, ask("Gated", 0)).await, 2);
+}

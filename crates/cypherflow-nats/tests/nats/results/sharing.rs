@@ -1,4 +1,4 @@
-use cypherflow::{Cause, Prospect, Status};
+use cypherflow::{Cause, GraphName, Prospect, Query, Status};
 
 use super::*;
 
@@ -104,4 +104,28 @@ async fn many_tasks_and_large_values_pass_through_the_log() {
         assert_eq!(query(engine, hubs).await, "1500000, 5");
         assert_eq!(engine.totals().derivations, 20_005);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_history_says_where_each_task_ran() {
+    let (nats, tasks, folder) = (Nats::single(), Tasks::new(), tempfile::tempdir().unwrap());
+    let pinned = || {
+        let fails = own("Fails").version("1").compute(|_| Err::<Output, _>("no".into()));
+        Engine::builder().tasks([tasks.ticket(own("Far").version("1")), fails])
+    };
+    let _worker = join(&nats, "north").worker(pinned()).unwrap();
+    let start = || {
+        let builder = pinned().task(tasks.ticket(own("Near"))).data_folder(folder.path());
+        join(&nats, "engine").engine(builder).unwrap()
+    };
+    let engine = start();
+    for far in [Some("north"), None] {
+        let reports = run(&engine, "CREATE (:Far), (:Near), (:Fails)").await.tasks();
+        let workers = Vec::from_iter(reports.iter().map(|task| task.worker.as_deref()));
+        assert_eq!(workers, [far, None, Some("north")]);
+    }
+    drop(engine);
+    let ran = "MATCH (t:Task {worker: 'north'}) RETURN t.name ORDER BY t.id";
+    let ran = start().query(Query::new(ran).on(GraphName::Submissions)).await.unwrap();
+    assert_eq!(ran.values(), [["Far".into()], ["Fails".into()], ["Fails".into()]]);
 }
