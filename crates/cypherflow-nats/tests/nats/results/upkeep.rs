@@ -81,18 +81,18 @@ async fn an_invalid_expansion_is_cached_nowhere() {
 #[tokio::test]
 async fn a_result_whose_file_is_lost_everywhere_is_computed_again() {
     let (nats, tasks) = (Nats::single(), Tasks::new());
+    let lost = Engine::builder().build().unwrap().files().write("in no store of theirs").unwrap();
     let [a, b] = [(); 2].map(|()| {
-        let calls = Arc::clone(&tasks.calls);
-        let report = own("Report").compute(move |inputs| {
-            let call = calls.fetch_add(1, SeqCst);
-            Ok([("value", inputs.files().write(format!("report {call}"))?)])
+        let (calls, lost) = (Arc::clone(&tasks.calls), lost.clone());
+        let report = own("Report").compute(move |inputs| match calls.fetch_add(1, SeqCst) {
+            0 => Ok([("value", lost.clone())]),
+            call => Ok([("value", inputs.files().write(format!("report {call}"))?)]),
         });
         join(&nats, "engine").engine(Engine::builder().task(report)).unwrap()
     });
     let file = async |engine| run(engine, ask("Report", 0)).await.value::<File>().unwrap();
-    let lost = file(&a).await;
+    assert_eq!(file(&a).await, lost);
     let mended = file(&b).await;
-    assert_ne!(lost, mended);
     assert_eq!(b.files().read(&mended).unwrap(), b"report 1");
     assert_eq!((contents(&a).await, tasks.take()), (contents(&b).await, 2));
 }
