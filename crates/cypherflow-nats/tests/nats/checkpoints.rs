@@ -29,7 +29,7 @@ async fn state(nats: &Nats, stream: &str) -> State {
 }
 
 /// Reads until the log has lost all that it has now.
-async fn outrun(nats: &Nats, engine: &Engine) {
+pub async fn outrun(nats: &Nats, engine: &Engine) {
     let last = state(nats, "cypherflow_log").await.last_sequence;
     for _ in 0..500 {
         for _ in 0..50 {
