@@ -41,7 +41,7 @@ pub fn workloads() -> Vec<Workload> {
     };
     let sizes = [(OURS, 8), ("cypherflow-on-4", 4), ("cypherflow-on-2", 2), ("cypherflow-on-1", 1)];
     let rate = Figure::new("rate", "50 ms sleeps on 8 workers of 4 slots, tasks", PerSecond);
-    let nearly_linear = |(name, workers): &(_, usize)| Times(0.9 * 8.0 / *workers as f64, *name);
+    let nearly_linear = |&(name, workers): &(_, usize)| Times(0.9 * 8.0 / workers as f64, name);
     let sleeping = |(name, workers)| {
         let start = move |job: &Job| Remote::start(job, workers, true);
         dataflow::entry(name, SLEEPS * workers, independent, start)
