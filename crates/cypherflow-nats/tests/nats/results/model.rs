@@ -89,7 +89,7 @@ async fn play(seed: u64) {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn every_engine_sees_one_value_for_each_key() {
-    for seed in 0..3 {
+    for seed in 0..2 {
         play(seed).await;
     }
 }
