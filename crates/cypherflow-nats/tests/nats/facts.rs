@@ -93,7 +93,7 @@ async fn a_contended_counter_loses_no_step() {
     all[0].query("CREATE (:Counter {value: 0})").await.unwrap();
     all[0].bucket("tally").put("n", Document::text("0")).await.unwrap();
     let mut clients = JoinSet::new();
-    for engine in all.iter().chain(&all).cloned() {
+    for engine in [all.clone(), all.clone()].concat() {
         clients.spawn(async move {
             let (tally, mut seen) = (engine.bucket("tally"), Vec::new());
             for _ in 0..15 {
