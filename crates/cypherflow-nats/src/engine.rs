@@ -7,7 +7,14 @@ use std::{
 
 use cypherflow::{Engine, EngineBuilder, cluster::WeakEngine};
 
-use crate::{Cluster, Error, log::NatsLog, members::Members, work::NatsExecutor};
+use crate::{
+    Cluster, Error,
+    depot::{self, NatsDepot},
+    docket::NatsDocket,
+    log::NatsLog,
+    members::Members,
+    work::NatsExecutor,
+};
 
 impl Cluster {
     /// Builds an engine that shares the cluster's Experience. It blocks until that has caught up.
@@ -15,11 +22,15 @@ impl Cluster {
         if self.has_had_engine.swap(true, SeqCst) {
             return Err(Error::Options("a membership is for one engine; connect again".into()));
         }
-        let log = self.link.block_on(NatsLog::open(self))?;
+        let (log, docket, depot) = self.link.block_on(async {
+            tokio::try_join!(NatsLog::open(self), NatsDocket::open(self), NatsDepot::open(self))
+        })?;
         let executor = self.link.block_on(NatsExecutor::start(self))?;
-        let builder = builder.executor(executor.clone());
+        let builder = builder.executor(executor.clone()).depot(depot);
         self.members.update(|own| own.is_engine = true);
         let engine = builder.log(self.link.member, log).build()?;
+        engine.use_docket(docket);
+        self.link.block_on(depot::speak_for(&self.link, engine.downgrade()))?;
         self.link.runtime.spawn(report_departures(Arc::clone(&self.members), engine.downgrade()));
         self.follow_tasks(engine.downgrade())?;
         let (members, lease) = (Arc::clone(&self.members), self.link.options.lease);

@@ -13,14 +13,18 @@
 mod checkpoints;
 mod claims;
 mod cluster;
+mod depot;
+mod docket;
 mod engine;
 mod error;
 mod link;
+mod listing;
 mod log;
 mod members;
 mod objects;
 mod options;
 mod registry;
+mod table;
 mod work;
 
 pub use cluster::Cluster;

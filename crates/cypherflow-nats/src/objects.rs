@@ -6,6 +6,7 @@ use async_nats::jetstream::{
     object_store::{DeleteErrorKind, ObjectStore},
     stream::{self, DiscardPolicy},
 };
+use base64::{Engine, engine::general_purpose::URL_SAFE};
 use bytes::Bytes;
 use tokio::io::AsyncReadExt;
 
@@ -21,7 +22,9 @@ const NAMED: u8 = 1;
 #[derive(Clone)]
 pub(crate) struct Objects {
     pub store: ObjectStore,
-    link: Link,
+    pub bucket: String,
+    pub stream: stream::Stream,
+    pub link: Link,
 }
 
 impl Objects {
@@ -33,17 +36,18 @@ impl Objects {
     /// replica answer reads, so the stream is made here.
     pub async fn expiring(link: &Link, part: &str, max_age: Duration) -> Result<Self, Error> {
         let bucket = link.name(part);
-        link.stream(stream::Config {
-            name: format!("OBJ_{bucket}"),
-            subjects: vec![format!("$O.{bucket}.C.>"), format!("$O.{bucket}.M.>")],
-            discard: DiscardPolicy::New,
-            allow_rollup: true,
-            max_age,
-            ..Default::default()
-        })
-        .await?;
+        let stream = link
+            .stream(stream::Config {
+                name: format!("OBJ_{bucket}"),
+                subjects: vec![format!("$O.{bucket}.C.>"), format!("$O.{bucket}.M.>")],
+                discard: DiscardPolicy::New,
+                allow_rollup: true,
+                max_age,
+                ..Default::default()
+            })
+            .await?;
         let store = retry("open the object store", || link.jetstream.get_object_store(&bucket));
-        Ok(Self { store: store.await?, link: link.clone() })
+        Ok(Self { store: store.await?, bucket, stream, link: link.clone() })
     }
 
     pub async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
@@ -67,17 +71,36 @@ impl Objects {
                 _ => Err(error),
             })
         };
-        retry("remove an object", delete).await
+        retry("remove an object", delete).await?;
+        // The client leaves a marker, which would stay for good.
+        let marker = format!("$O.{}.M.{}", self.bucket, URL_SAFE.encode(name));
+        self.purge(&marker).await
+    }
+
+    pub async fn purge(&self, subject: &str) -> Result<(), Error> {
+        retry("remove an object", || self.stream.purge().filter(subject).into_future())
+            .await
+            .map(drop)
     }
 
     /// A message that holds `bytes` or, if they are too many, names an object that does.
     pub async fn pack(
         &self,
+        bytes: Vec<u8>,
+        name: impl FnOnce() -> String,
+    ) -> Result<Bytes, Error> {
+        self.pack_within(usize::MAX, bytes, name).await
+    }
+
+    /// Likewise, where the message should stay below `limit`.
+    pub async fn pack_within(
+        &self,
+        limit: usize,
         mut bytes: Vec<u8>,
         name: impl FnOnce() -> String,
     ) -> Result<Bytes, Error> {
         let mut form = INLINE;
-        if bytes.len() >= self.link.max_payload() {
+        if bytes.len() >= limit.min(self.link.max_payload()) {
             let name = name();
             self.put(&name, &bytes).await?;
             (bytes, form) = (name.into(), NAMED);

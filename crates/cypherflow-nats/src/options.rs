@@ -21,6 +21,7 @@ pub struct Options {
     pub(crate) worker_wait: Duration,
     login: Option<Login>,
     pub(crate) log: LogLimits,
+    pub(crate) grace: Duration,
     credentials: Option<PathBuf>,
     tls_ca: Option<PathBuf>,
     tls_identity: Option<(PathBuf, PathBuf)>,
@@ -45,6 +46,7 @@ impl Options {
             worker_wait: Duration::from_secs(60),
             login: None,
             log: LogLimits::default(),
+            grace: Duration::from_secs(60 * 60),
             credentials: None,
             tls_ca: None,
             tls_identity: None,
@@ -95,6 +97,18 @@ impl Options {
     /// How much the log grows between checkpoints at least, 16 MiB by default and never under 16 KiB.
     pub fn checkpoint_bytes(self, checkpoint_bytes: u64) -> Self {
         Self { log: LogLimits { checkpoint_bytes, ..self.log }, ..self }
+    }
+
+    /// How long a file that nothing names stays in NATS after it was last stored, an hour by default.
+    /// Give every member the same.
+    pub fn grace(self, grace: Duration) -> Self {
+        Self { grace, ..self }
+    }
+
+    /// `time` is in seconds since 1970.
+    pub(crate) fn is_past_grace(&self, time: i64) -> bool {
+        u64::try_from(crate::listing::unix_seconds() - time)
+            .is_ok_and(|age| age >= self.grace.as_secs())
     }
 
     /// A NATS credentials file, with a JWT and its seed.

@@ -36,6 +36,8 @@ impl FromStr for SubmissionId {
 pub struct SubmissionRecord {
     /// Its id.
     pub id: SubmissionId,
+    /// The id by which its clients know it, if it was taken over from another engine of a cluster.
+    pub inherited_id: Option<SubmissionId>,
     /// What was submitted.
     pub expression: ArcStr,
     /// The parser that read it.
@@ -62,6 +64,27 @@ pub struct SubmissionRecord {
 }
 
 impl SubmissionRecord {
+    /// The id by which its clients know it.
+    pub fn public_id(&self) -> SubmissionId {
+        self.inherited_id.unwrap_or(self.id)
+    }
+
+    /// The whole record, for keeping outside a data folder.
+    pub fn pack(&self) -> Vec<u8> {
+        let mut out = self.id.sequence.to_le_bytes().to_vec();
+        self.write_head(&mut out);
+        out.extend_from_slice(&self.trace);
+        self.write_tail(&mut out);
+        out
+    }
+
+    /// Undoes [`pack`](Self::pack).
+    pub fn unpack(bytes: &[u8]) -> Result<Self, Malformed> {
+        let (sequence, rest) =
+            bytes.split_first_chunk().ok_or(Malformed("a record is cut short"))?;
+        Self::read(u64::from_le_bytes(*sequence), rest)
+    }
+
     /// About how many bytes the record takes.
     pub fn size(&self) -> usize {
         let errors: usize = self.errors.iter().map(String::len).sum();
@@ -91,17 +114,21 @@ impl SubmissionRecord {
 
     /// What follows the trace. It is left out if there is nothing to say.
     pub(crate) fn write_tail(&self, out: &mut Vec<u8>) {
-        if self.is_accepted || !self.appendix.is_empty() || !self.logs.is_empty() {
+        let has_more = !self.logs.is_empty() || self.inherited_id.is_some();
+        if self.is_accepted || !self.appendix.is_empty() || has_more {
             out.push(self.is_accepted.into());
             out.put_count(self.appendix.len() as u64);
             out.extend_from_slice(&self.appendix);
         }
-        if !self.logs.is_empty() {
+        if has_more {
             out.put_count(self.logs.len() as u64);
             for (task_id, text) in &self.logs {
                 out.put_count(*task_id);
                 out.put_text(text);
             }
+        }
+        if let Some(SubmissionId { sequence, engine }) = self.inherited_id {
+            [sequence, engine].into_iter().for_each(|half| out.put_count(half));
         }
     }
 
@@ -129,6 +156,10 @@ impl SubmissionRecord {
             logs: match from.is_finished() {
                 true => Vec::new(),
                 false => from.list(|from| Ok((from.count()?, from.text()?.into())))?,
+            },
+            inherited_id: match from.is_finished() {
+                true => None,
+                false => Some(SubmissionId { sequence: from.count()?, engine: from.count()? }),
             },
         })
     }

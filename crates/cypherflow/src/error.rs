@@ -69,6 +69,9 @@ pub enum Error {
     /// The engine was [suspended](crate::Engine::suspend) before the submission ended.
     #[error("the service has stopped; submission {0} resumes when it starts again")]
     Suspended(SubmissionId),
+    /// The engine stopped before the submission ended, or was taken for dead by its cluster.
+    #[error("submission {0} has passed to another engine of the cluster; ask any for it by its id")]
+    Moved(SubmissionId),
     /// A write of facts ran into one of the [`WriteLimits`](crate::WriteLimits), rested on a read
     /// that is out of date, or was undone with another. It has changed nothing, and may succeed if it
     /// is tried again.

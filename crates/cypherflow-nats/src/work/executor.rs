@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use cypherflow::cluster::{Call, Executor, Profile, Remote, Reply};
+use cypherflow::{
+    Files,
+    cluster::{Call, Executor, Profile, Remote, Reply},
+};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
     dispatcher::{Dispatcher, Event},
+    files::transfer,
     parcel::Parcels,
     queue::{Answer, Waiting},
 };
@@ -44,6 +48,7 @@ struct Workers {
 #[async_trait]
 impl Remote for Workers {
     async fn call(&self, call: Call) -> Result<Reply, String> {
+        transfer(Files::share, call.store(), call.files()).await?;
         let parcels = &self.executor.parcels;
         let sent = parcels.own(parcels.pack(call.encode()).await.map_err(|it| it.to_string())?);
         let (reply, worker) = self.exchange(&sent.packed).await?;

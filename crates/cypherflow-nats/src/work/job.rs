@@ -8,7 +8,10 @@ use std::{
 
 use async_nats::{RequestErrorKind, Subject, connection::State, jetstream::AckKind};
 use bytes::Bytes;
-use cypherflow::cluster::Reply;
+use cypherflow::{
+    Files,
+    cluster::{Call, Reply},
+};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::{
@@ -19,6 +22,7 @@ use tokio::{
 
 use super::{
     BEATS,
+    files::transfer,
     pull::{Desk, Room},
     tickets::Ticket,
     wire::{self, FRAMING, Grant, JobId, Report, Request},
@@ -159,7 +163,8 @@ impl Job {
 
     async fn compute(&self, calls: &[Bytes]) {
         if self.desk.offer.profile.batch.is_some() {
-            let replies = join_all(calls.iter().map(|call| self.attempt(call))).await;
+            let calls = join_all(calls.iter().map(|call| self.prepare(call))).await;
+            let replies = join_all(calls.into_iter().map(|call| self.attempt(call))).await;
             let sheet = &mut *self.sheet.lock();
             (sheet.replies, sheet.held) = (replies.into_iter().enumerate().collect(), 0..0);
             return;
@@ -169,15 +174,15 @@ impl Job {
             if !self.sheet.lock().held.contains(&at) {
                 return;
             }
-            let reply = self.attempt(call).await;
+            let reply = self.attempt(self.prepare(call).await).await;
             let sheet = &mut *self.sheet.lock();
             sheet.replies.push((at, reply));
             (sheet.held.start, sheet.time_each) = (at + 1, began.elapsed() / (at as u32 + 1));
         }
     }
 
-    /// From a packed call to a packed reply.
-    async fn attempt(&self, call: &Bytes) -> Bytes {
+    /// Gives a packed reply.
+    async fn attempt(&self, call: Result<Call, String>) -> Bytes {
         let parcels = &self.desk.shop.parcels;
         let mut reply = self.reply_to(call).await.unwrap_or_else(Reply::failure);
         loop {
@@ -188,16 +193,26 @@ impl Job {
         }
     }
 
-    async fn reply_to(&self, call: &Bytes) -> Result<Reply, String> {
+    /// Unpacks a call, and gets its files.
+    async fn prepare(&self, call: &Bytes) -> Result<Call, String> {
         let Desk { shop, offer, .. } = &*self.desk;
         let call = shop.parcels.unpack(call).await.map_err(|error| error.to_string())?;
         let call = offer.read(&call).map_err(|why| format!("its inputs are unreadable: {why}"))?;
+        transfer(Files::fetch, call.store(), call.files()).await.map(|()| call)
+    }
+
+    async fn reply_to(&self, call: Result<Call, String>) -> Result<Reply, String> {
+        let (call, offer) = (call?, &self.desk.offer);
+        let store = call.store().clone();
+        let _hold = (!call.files().is_empty()).then(|| store.hold());
         let computing = match offer.holds_thread {
             // Outside `block_on`, so that a closure may itself block on the runtime.
             true => block_in_place(|| offer.compute(call)),
             false => offer.compute(call),
         };
-        Ok(computing.await)
+        let reply = computing.await;
+        // They were shared as they were written, but that may be longer ago than their grace.
+        transfer(Files::share, &store, reply.files()).await.map(|()| reply)
     }
 
     /// Reports until the job has ended, or its engine does not want it.

@@ -11,6 +11,7 @@
 
 mod dispatcher;
 mod executor;
+mod files;
 mod job;
 mod pace;
 mod parcel;

@@ -21,8 +21,8 @@ use tokio::{
     task::AbortHandle,
 };
 
-use super::{BEATS, parcel::Parcels, pull::Desk, tickets::Tickets, wire};
-use crate::{Cluster, Error, link::Link, members::Members};
+use super::{BEATS, files::keep_evicting, parcel::Parcels, pull::Desk, tickets::Tickets, wire};
+use crate::{Cluster, Error, depot::NatsDepot, link::Link, members::Members};
 
 /// How long a dropped worker takes, at most, to hand its calls back.
 const FAREWELL: Duration = Duration::from_millis(500);
@@ -117,13 +117,16 @@ impl Worker {
         if slots == Some(0) {
             return Err(Error::Options("a worker needs at least one slot".into()));
         }
-        let (tickets, parcels) = tokio::try_join!(Tickets::open(link), Parcels::open(link))?;
+        let (tickets, parcels, depot) =
+            tokio::try_join!(Tickets::open(link), Parcels::open(link), NatsDepot::open(cluster))?;
         let unwanted = link.client.subscribe(wire::worker_subject(link, link.member)).await;
         let unwanted = unwanted.map_err(Error::cannot("subscribe"))?;
 
         let mut builder = runtime::Builder::new_multi_thread();
         builder.thread_name("cypherflow-worker").max_blocking_threads(1 << 14).enable_all();
         let runtime = builder.build().map_err(Error::cannot("start a thread"))?;
+        offers.files.use_depot(Box::new(depot));
+        runtime.spawn(keep_evicting(offers.files.clone()));
         let shop = Arc::new(Shop {
             link: link.clone(),
             members: Arc::clone(members),

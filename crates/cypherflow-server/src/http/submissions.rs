@@ -154,7 +154,7 @@ impl<'a> Report<'a> {
         (status = 400, body = ApiError, description = "The request or its expression is wrong"),
         (status = 413, body = ApiError, description = "Its body or its graph is too large"),
         (status = 429, body = ApiError, description = "Too much is running"),
-        (status = 503, body = ApiError, description = "The server stopped; it resumes at the next start"),
+        (status = 503, body = ApiError, description = "The server stopped; it resumes at the next start, or in another engine"),
     ))]
 pub(super) async fn submit(
     State(app): Shared,
@@ -203,7 +203,8 @@ pub(super) async fn status(
     if wait {
         app.engine.ended(id).await?;
     }
-    let outcome = app.engine.outcome(id).ok_or_else(|| ApiError::no_submission(id))?;
+    let outcome =
+        app.engine.outcome_anywhere(id).await?.ok_or_else(|| ApiError::no_submission(id))?;
     off_thread(move || wire::json(&Report::dated(&outcome).with_rows(&outcome, style))).await
 }
 
@@ -219,9 +220,8 @@ pub(super) async fn cancel(
     Id(id): Id,
     style: Options<Style>,
 ) -> Result<Response, ApiError> {
-    let engine = app.engine.clone();
-    off_thread(move || engine.cancel(id)).await?;
-    status(app, Id(id), Options(Patience { wait: true }), style).await
+    app.engine.cancel_anywhere(id).await?;
+    status(app, Id(id), Options(Patience { wait: false }), style).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -254,8 +254,8 @@ pub(super) async fn history(
     let before = before.map(|id| id.parse::<SubmissionId>()).transpose();
     let before = before.map_err(|_| ApiError::bad_request("`before` is not a submission's id"))?;
     off_thread(move || {
-        let is_older = |it: &Outcome| before.is_none_or(|id| it.id().sequence < id.sequence);
-        let mut older = app.engine.history().filter(is_older);
+        let newest = SubmissionId { sequence: u64::MAX, engine: 0 };
+        let mut older = app.engine.history_before(before.unwrap_or(newest));
         let page = Vec::from_iter(older.by_ref().take(limit.unwrap_or(50).clamp(1, 1000)));
         let next = older.next().and(page.last()).map(|last| last.id().to_string());
         wire::json(&History { submissions: page.iter().map(Report::brief).collect(), next })

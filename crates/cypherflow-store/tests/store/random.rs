@@ -74,6 +74,7 @@ pub fn submission(rng: &mut Rng, sequence: u64) -> SubmissionRecord {
     let [computed, cached, aborted, not_eligible] = std::array::from_fn(|_| count(rng));
     SubmissionRecord {
         id: SubmissionId { sequence, engine: count(rng) },
+        inherited_id: rng.bool().then(|| SubmissionId { sequence: count(rng), engine: count(rng) }),
         expression: text(rng).into(),
         parser: text(rng).into(),
         status: pick(rng, &[Status::Running, Status::Succeeded, Status::Failed, Status::Cancelled]),

@@ -80,6 +80,8 @@ impl Replica {
                 if !self.is_empty(shared) {
                     return Err(refusal);
                 }
+                let sent = shared.files.stored().and_then(|files| shared.files.share(&files));
+                sent.map_err(|error| Error::Io(std::io::Error::other(error).into()))?;
                 let mut seed = Vec::new();
                 image::write((results, &arrival.facts), &[], &mut seed)
                     .map_err(|error| Error::Io(error.into()))?;

@@ -7,6 +7,8 @@ mod apply;
 mod call;
 mod catalog;
 mod checkpoint;
+mod depot;
+mod docket;
 mod executor;
 mod image;
 mod join;
@@ -24,6 +26,8 @@ use std::sync::{Arc, Weak};
 pub(crate) use apply::Kind;
 pub use call::{Call, Reply};
 pub use catalog::Catalog;
+pub use depot::Depot;
+pub use docket::{Charge, Docket, Filing, Heir, Parting, Running};
 pub use executor::{Executor, Profile, Remote};
 pub(crate) use lease::{Lease, Tenure};
 pub use log::{Log, LogLimits, Message, Read, WriteCheckpoint};
@@ -64,6 +68,11 @@ impl Engine {
 }
 
 impl WeakEngine {
+    /// Those of these files, by digest, that its running work or its history needs. It blocks.
+    pub fn needed_files(&self, digests: Vec<String>) -> Vec<String> {
+        self.0.upgrade().map(|shared| shared.needed_files(digests)).unwrap_or_default()
+    }
+
     /// Tells the cluster that an engine has gone, which frees whatever it held. That is safe even if it
     /// has not.
     pub fn member_left(&self, member: u64) {

@@ -2,12 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use cypherflow_store::{Request, SubmissionRecord};
+use cypherflow_graph::encoding::Malformed;
+use cypherflow_store::{Request, SubmissionId, SubmissionRecord};
 
-use super::Engine;
+use super::{Engine, Shared};
 use crate::{
     Error, Handle, Submission, WorkingFolder,
-    run::{Driver, Origin, Run},
+    cluster::Heir,
+    run::{Driver, Origin, Posting, Run},
     submission::{Mode, Tracking, params_of},
 };
 
@@ -18,12 +20,12 @@ const MAX_CRASHES: u32 = 5;
 
 impl Engine {
     /// Starts a [tracked](Submission::tracked) submission whose client will come back for it by its
-    /// id. Its rows are kept whatever their size, and with a data folder the request is on disk when
-    /// this returns. Bad input that shows only later fails the submission.
+    /// id. Its rows are kept whatever their size, and when this returns the request is in the data
+    /// folder, or with the cluster. Bad input that shows only later fails the submission.
     ///
     /// It needs a runtime with a clock.
     pub async fn accept(&self, submission: impl Into<Submission>) -> Result<Handle, Error> {
-        let (driver, work) = self
+        let (driver, work, stored) = self
             .start_anywhere(Submission { tracking: Tracking::Accepted, ..submission.into() })
             .await?;
         let handle = self.spawn(driver, work);
@@ -31,7 +33,10 @@ impl Engine {
         let unannounced = Driver::new(Arc::clone(&handle.run));
         tokio::time::timeout(BUILD_WAIT, handle.run.built()).await.ok();
         if handle.run.announce() {
-            self.save_requests().await?;
+            match stored {
+                Some(stored) => stored.await.unwrap_or_else(|_| Err(Error::closed()))?,
+                None => self.save_requests().await?,
+            }
         } else {
             handle.wait().await?;
         }
@@ -41,10 +46,19 @@ impl Engine {
 
     /// Starts the tracked submissions that were unfinished when the data folder was last in use,
     /// under their own ids. What they had computed is found cached.
+    ///
+    /// From now on, an engine in a cluster also takes over those of engines that stop or die.
     pub async fn resume(&self) -> Result<Vec<Handle>, Error> {
-        let records = self.0.shared.history.take_interrupted();
+        let shared = &self.0.shared;
+        if let Some(docket) = shared.docket.get() {
+            let runtime = tokio::runtime::Handle::try_current().map_err(|_| Error::NoRuntime)?;
+            docket.bequeath_to(Some(Heir { shared: Arc::downgrade(shared), runtime }));
+        }
+        let revive = |it: &Arc<SubmissionRecord>| {
+            shared.revive(it, it.id, Request::unpack(&it.appendix), None)
+        };
         let runs =
-            records.iter().map(|record| self.revive(record)).collect::<Result<Vec<_>, _>>()?;
+            Result::<Vec<_>, _>::from_iter(shared.history.take_interrupted().iter().map(revive))?;
         if !runs.is_empty() {
             // They must be counted as started before one can bring the process down.
             self.save_requests().await?;
@@ -62,25 +76,37 @@ impl Engine {
     }
 
     /// [`close`](Self::close), except that tracked submissions stay in the data folder, to be
-    /// [resumed](Self::resume). Those who wait for one get [`Error::Suspended`].
+    /// [resumed](Self::resume). Those who wait for one get [`Error::Suspended`]. In a cluster
+    /// they pass to another engine, and the error is [`Error::Moved`].
     pub fn suspend(&self) {
         let shared = &self.0.shared;
-        if let Some(writer) = &shared.writer {
-            shared.upkeep.close();
-            shared.runs().iter().for_each(Run::suspend);
-            shared.files.blobs().close();
-            writer.close();
-            shared.runs().iter().for_each(Run::report_suspension);
-        }
+        shared.upkeep.close();
+        shared.docket.get().iter().for_each(|docket| docket.bequeath_to(None));
+        shared.runs().iter().for_each(Run::suspend);
+        shared.docket.get().iter().for_each(|docket| docket.close());
+        shared.files.blobs().close();
+        shared.writer.iter().for_each(|writer| writer.close());
+        shared.runs().iter().for_each(Run::report_suspension);
         shared.close();
     }
 
-    fn revive(
-        &self,
+    async fn save_requests(&self) -> Result<(), Error> {
+        let Some(writer) = &self.0.shared.writer else { return Ok(()) };
+        let closed = |_| Error::Refused("the engine has been closed".into());
+        Ok(writer.save_requests().await.map_err(closed)??)
+    }
+}
+
+impl Shared {
+    /// Registers a submission again, under `id`. An error in place of the submission is to fail it.
+    pub(super) fn revive(
+        self: &Arc<Self>,
         record: &SubmissionRecord,
+        id: SubmissionId,
+        request: Result<Request, Malformed>,
+        posting: Option<Posting>,
     ) -> Result<(Arc<Run>, Result<Submission, Error>), Error> {
-        let SubmissionRecord { id, expression, parser, .. } = record;
-        let request = Request::unpack(&record.appendix);
+        let SubmissionRecord { expression, parser, .. } = record;
         let mut params = request.as_ref().map(|it| it.params.clone()).unwrap_or_default();
         let folder = WorkingFolder::take_from(&mut params);
         let submission = match &request {
@@ -94,7 +120,8 @@ impl Engine {
             }
         };
         let origin = Origin {
-            resumes: Some(*id),
+            resumes: Some(id),
+            posting,
             expression: expression.clone(),
             parser: parser.clone(),
             is_watched: true,
@@ -104,15 +131,9 @@ impl Engine {
             observed: None,
             request: Some(request.unwrap_or_default()),
         };
-        let run = Run::new(&self.0.shared, origin)?;
+        let run = Run::new(self, origin)?;
         run.announce();
-        submission.iter().for_each(|it| self.0.shared.files.spare(&it.params));
+        submission.iter().for_each(|it| self.files.spare(&it.params));
         Ok((run, submission))
-    }
-
-    async fn save_requests(&self) -> Result<(), Error> {
-        let Some(writer) = &self.0.shared.writer else { return Ok(()) };
-        let closed = |_| Error::Refused("the engine has been closed".into());
-        Ok(writer.save_requests().await.map_err(closed)??)
     }
 }

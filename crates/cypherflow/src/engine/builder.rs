@@ -13,7 +13,7 @@ use super::{
 use crate::{
     AnyTask, Error, ExpressionParser, Files, Retention, WriteLimits,
     clock::Clock,
-    cluster::{Executor, Log, Offers, Replica},
+    cluster::{Depot, Executor, Log, Offers, Replica},
     experience::{Facts, Kinds, Ledger, Lifetimes, Sweeper},
     history::History,
     submission::CYPHER,
@@ -36,6 +36,7 @@ pub struct EngineBuilder {
     clock: Clock,
     budget: Option<u64>,
     replica: Option<Replica>,
+    depot: Option<Box<dyn Depot>>,
     is_for_backup: bool,
     executor: Option<Arc<dyn Executor>>,
 }
@@ -113,6 +114,12 @@ impl EngineBuilder {
         self
     }
 
+    /// Shares its stored files through `depot`.
+    pub fn depot(mut self, depot: impl Depot) -> Self {
+        self.depot = Some(Box::new(depot));
+        self
+    }
+
     /// Has `executor` compute every task whose version is pinned.
     pub fn executor(mut self, executor: Arc<dyn Executor>) -> Self {
         self.executor = Some(executor);
@@ -143,6 +150,7 @@ impl EngineBuilder {
             }
         }
         let files = Files::new(self.folder.as_deref());
+        self.depot.into_iter().for_each(|depot| files.use_depot(depot));
         let tasks = Arc::new(Roster::new(TaskSet::new(self.tasks, &files)?));
         let (store, contents) = self.folder.as_ref().map(Store::open).transpose()?.unzip();
         files.blobs().clear_drafts();
@@ -194,6 +202,7 @@ impl EngineBuilder {
             writer,
             replica: self.replica,
             executor: self.executor,
+            docket: Default::default(),
             running,
             load: Default::default(),
             flights: Default::default(),

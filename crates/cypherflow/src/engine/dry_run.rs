@@ -51,7 +51,7 @@ impl Engine {
     /// no history.
     pub async fn dry_run(&self, submission: impl Into<Submission>) -> Result<Forecast, Error> {
         let submission = Submission { mode: Mode::DryRun, ..submission.into() };
-        let (driver, work) = self.start_anywhere(submission).await?;
+        let (driver, work, _) = self.start_anywhere(submission).await?;
         let run = driver.run.clone();
         let outcome = driver.outcome(work).await?;
         let engine = self.clone();

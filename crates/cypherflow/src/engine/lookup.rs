@@ -6,8 +6,8 @@ use std::{cmp::Reverse, sync::Arc};
 
 use cypherflow_store::{SubmissionId, SubmissionRecord};
 
-use super::Engine;
-use crate::{Error, Events, Handle, Outcome, SubmissionGraph};
+use super::{Engine, Shared};
+use crate::{Events, Handle, Outcome, SubmissionGraph, run::Run};
 
 impl Engine {
     /// How a submission stands; its status is Running until it has ended. It has
@@ -29,22 +29,20 @@ impl Engine {
         }
     }
 
-    /// Waits until the submission with this id is not running. The error is that of [`Handle::wait`].
-    pub async fn ended(&self, id: SubmissionId) -> Result<(), Error> {
-        match self.handle(id) {
-            Some(running) => running.wait().await.map(drop),
-            None => Ok(()),
-        }
-    }
-
     /// The submissions that are running or in the history, newest first.
     pub fn history(&self) -> impl ExactSizeIterator<Item = Outcome> + use<> {
         let shared = &self.0.shared;
         let mut all = Vec::from_iter(shared.runs().iter().filter_map(|run| run.outcome().ok()));
         all.extend(shared.history.records().into_iter().map(|record| self.report(record)));
-        all.sort_by_key(|it| (Reverse(it.id().sequence), it.finished_at().is_none()));
-        all.dedup_by_key(|it| it.id().sequence);
+        all.sort_by_key(|it| (Reverse(it.sequence()), it.finished_at().is_none()));
+        all.dedup_by_key(|it| it.sequence());
         all.into_iter()
+    }
+
+    /// Those of the [`history`](Self::history) that are older than this one.
+    pub fn history_before(&self, id: SubmissionId) -> impl Iterator<Item = Outcome> + use<> {
+        let limit = self.0.shared.own_id(id).sequence;
+        self.history().skip_while(move |it| it.sequence() >= limit)
     }
 
     /// Every transition of every task of a submission, from the first, in the same order whether it
@@ -77,12 +75,27 @@ impl Engine {
         self.handle(id).inspect(Handle::cancel).is_some()
     }
 
-    fn handle(&self, id: SubmissionId) -> Option<Handle> {
-        let run = self.0.shared.run(id.sequence).filter(|run| run.id() == id)?;
-        Some(Handle { run, _engine: self.clone() })
+    pub(super) fn handle(&self, id: SubmissionId) -> Option<Handle> {
+        Some(Handle { run: self.0.shared.run_known_as(id)?, _engine: self.clone() })
     }
 
     fn report(&self, record: Arc<SubmissionRecord>) -> Outcome {
         Outcome::recorded(record, Arc::clone(&self.0.shared.ledger))
+    }
+}
+
+impl Shared {
+    fn run_known_as(&self, id: SubmissionId) -> Option<Arc<Run>> {
+        let inherited = || {
+            self.docket.get()?;
+            self.running.iter().find(|run| run.public_id() == id).map(|run| Arc::clone(&run))
+        };
+        self.run(id.sequence).filter(|run| run.public_id() == id).or_else(inherited)
+    }
+
+    /// The id that a submission has within this engine, which differs if it was taken over.
+    pub fn own_id(&self, id: SubmissionId) -> SubmissionId {
+        let running = self.run_known_as(id).map(|run| run.id());
+        running.or_else(|| Some(self.history.find(id)?.id)).unwrap_or(id)
     }
 }

@@ -1,5 +1,6 @@
 //! The engine that users hold, and the state that its submissions share.
 
+mod anywhere;
 mod background;
 mod batch;
 mod builder;
@@ -29,12 +30,13 @@ pub(crate) use load::{STRIDE, Share};
 pub use query::{GraphName, Query};
 pub(crate) use shared::{Counters, Shared};
 pub use stream::RowStream;
+use tokio::sync::oneshot;
 pub use transaction::Transaction;
 
 use crate::{
     Error, FileSweep, Files, Handle, Outcome, Prepared, Spec, Submission,
-    run::{Driver, Origin, Run},
-    submission::{Tracking, Work},
+    run::{Driver, Origin, Posting, Run},
+    submission::{Mode, Tracking, Work},
 };
 
 /// Runs submissions and queries. Clones are cheap and share everything.
@@ -50,6 +52,9 @@ struct Owner {
     files: Files,
 }
 
+/// In a cluster, the last says when other engines can find a tracked submission.
+type Started = (Driver, Work, Option<oneshot::Receiver<Result<(), Error>>>);
+
 impl Engine {
     pub(crate) fn shared(&self) -> &Arc<Shared> {
         &self.0.shared
@@ -64,13 +69,13 @@ impl Engine {
     ///
     /// The error is for bad input. A submission that fails is an [`Outcome`] with its errors.
     pub async fn run(&self, submission: impl Into<Submission>) -> Result<Outcome, Error> {
-        let (driver, work) = self.start_anywhere(submission.into()).await?;
+        let (driver, work, _) = self.start_anywhere(submission.into()).await?;
         driver.outcome(work).await
     }
 
     /// Starts a submission in the background, on the current tokio runtime.
     pub fn submit(&self, submission: impl Into<Submission>) -> Result<Handle, Error> {
-        let (driver, work) = self.start(submission.into(), true)?;
+        let (driver, work, _) = self.start(submission.into(), true)?;
         Ok(self.spawn(driver, work))
     }
 
@@ -120,7 +125,7 @@ impl Engine {
     }
 
     /// [`start`](Self::start), off the async threads if there is much to parse.
-    async fn start_anywhere(&self, submission: Submission) -> Result<(Driver, Work), Error> {
+    async fn start_anywhere(&self, submission: Submission) -> Result<Started, Error> {
         if self.0.shared.parses_quickly(&submission) {
             return self.start(submission, false);
         }
@@ -130,7 +135,7 @@ impl Engine {
         started.unwrap_or_else(|error| Err(Error::Internal(error.to_string())))
     }
 
-    fn start(&self, submission: Submission, has_handle: bool) -> Result<(Driver, Work), Error> {
+    fn start(&self, submission: Submission, has_handle: bool) -> Result<Started, Error> {
         if let Some(why) = self.0.shared.objection() {
             return Err(Error::Refused(why));
         }
@@ -145,7 +150,10 @@ impl Engine {
         });
         let (mode, folder) = (submission.mode, submission.folder.clone());
         let (expression, parser, work) = self.0.shared.parse(submission)?;
+        let docket = self.0.shared.docket.get().filter(|_| is_tracked && mode != Mode::DryRun);
+        let (posting, parting) = docket.map(|_| Posting::new(None)).unzip();
         let origin = Origin {
+            posting,
             resumes: None,
             expression,
             parser,
@@ -160,7 +168,12 @@ impl Engine {
         if let Work::Cypher(_, params) = &work {
             self.0.shared.files.spare(params);
         }
-        Ok((Driver::new(run), work))
+        let stored = docket.zip(parting).map(|(docket, parting)| {
+            let (sender, stored) = oneshot::channel();
+            docket.enter(run.charge(parting), sender);
+            stored
+        });
+        Ok((Driver::new(run), work, stored))
     }
 }
 

@@ -1,6 +1,6 @@
 use std::{
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicU64, Ordering::SeqCst},
     },
     time::Instant,
@@ -15,7 +15,7 @@ use super::{execute::Planned, load::Load, writer::Writer};
 use crate::{
     ExpressionParser, FileSweep, Files,
     clock::Clock,
-    cluster::Replica,
+    cluster::{Docket, Replica},
     experience::{Experience, Facts, Kinds, Ledger, Versions},
     history::{History, SubmissionsView},
     run::{Flights, Run, Watchdog},
@@ -43,6 +43,8 @@ pub(crate) struct Shared {
     /// `None` outside a cluster.
     pub replica: Option<Replica>,
     pub executor: Option<Arc<dyn crate::cluster::Executor>>,
+    /// Empty outside a cluster.
+    pub docket: OnceLock<Box<dyn Docket>>,
     pub running: Arc<Running>,
     pub load: Arc<Load>,
     pub flights: Flights,
@@ -81,7 +83,9 @@ impl Shared {
     pub(super) fn close(&self) {
         self.upkeep.close();
         self.facts.sweeper.stop();
+        self.docket.get().iter().for_each(|docket| docket.bequeath_to(None));
         self.runs().iter().for_each(Run::cancel);
+        self.docket.get().iter().for_each(|docket| docket.close());
         self.replica.iter().for_each(Replica::close);
         self.files.blobs().close();
         self.writer.iter().for_each(Writer::close);

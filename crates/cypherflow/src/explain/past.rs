@@ -113,6 +113,7 @@ fn aborted_attempts(
     shared: &Shared,
 ) -> HashMap<u64, (SubmissionId, TaskReport)> {
     let mut records = shared.history.records();
+    let before = shared.own_id(before);
     records.retain(|it| it.id.sequence < before.sequence && it.counts.aborted > 0);
     records.sort_by_key(|it| it.id.sequence);
     let (snapshot, mut attempts) = (shared.ledger.snapshot(), HashMap::default());
@@ -123,7 +124,7 @@ fn aborted_attempts(
             if task.name == of.name && task.version == of.version {
                 let draft = draft.get_or_insert_with(|| draft_of(&graph));
                 let sketch = sketcher.sketch(layout, draft, task.node, None, |node| node);
-                attempts.insert(sketch.hash(), (record.id, task.clone()));
+                attempts.insert(sketch.hash(), (record.public_id(), task.clone()));
             }
         }
     }

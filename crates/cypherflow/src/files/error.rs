@@ -39,6 +39,11 @@ pub enum FileError {
 }
 
 impl FileError {
+    /// Whether another copy of the file would help.
+    pub(super) fn is_loss(&self) -> bool {
+        matches!(self, Self::Missing(_) | Self::Damaged { .. })
+    }
+
     pub(super) fn at(path: impl ToString) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Path { path: path.to_string(), cause }
     }

@@ -44,7 +44,8 @@ impl<'a> Intake<'a> {
     }
 
     pub fn file(&self, path: &str) -> Result<File, FileError> {
-        self.read(path, &mut Tools::default())
+        let file = self.read(path, &mut Tools::default())?;
+        self.files.share(std::slice::from_ref(&file)).map(|()| file)
     }
 
     /// The files that `pattern` matches, in order, hashed on all cores.
@@ -79,7 +80,8 @@ impl<'a> Intake<'a> {
             return Err(FileError::at(pattern)(io::ErrorKind::Interrupted.into()));
         }
         done.sort_unstable_by_key(|(at, _)| *at);
-        done.into_iter().map(|(_, read)| read).collect()
+        let files = done.into_iter().map(|(_, read)| read).collect::<Result<Vec<_>, _>>()?;
+        self.files.share(&files).map(|()| files)
     }
 
     fn read(&self, path: &str, Tools { buffer, last }: &mut Tools) -> Result<File, FileError> {

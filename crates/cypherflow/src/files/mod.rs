@@ -8,6 +8,7 @@ mod ingest;
 mod pins;
 mod reading;
 mod root;
+mod sharing;
 mod stream;
 mod sweep;
 mod value;
@@ -16,7 +17,7 @@ mod working_folder;
 use std::{
     io::{Read, Write},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use access::Reach;
@@ -35,9 +36,9 @@ pub(crate) use sweep::Pinned;
 pub use value::File;
 pub use working_folder::WorkingFolder;
 
-use crate::clock::Clock;
+use crate::{clock::Clock, cluster::Depot};
 
-/// An engine's stored files. Clones are cheap. Every method may wait for the disk, so an async task
+/// An engine's stored files. Clones are cheap. Every method may wait for the disk, or for the cluster, so an async task
 /// calls them through `spawn_blocking`.
 ///
 /// ```
@@ -60,13 +61,18 @@ struct Inner {
     pinboard: Pinboard,
     blobs: Blobs,
     reach: Mutex<Reach>,
+    /// Empty outside a cluster.
+    depot: OnceLock<Box<dyn Depot>>,
+    /// A download holds the one that its digest picks, so that many readers make one download.
+    downloads: [Mutex<()>; 32],
 }
 
 impl Files {
     /// Touches no disk, since the folder may turn out to be another process's.
     pub(crate) fn new(data_folder: Option<&Path>) -> Self {
-        let (reach, uploads, pinboard) = Default::default();
-        Self(Arc::new(Inner { blobs: Blobs::new(data_folder), reach, uploads, pinboard }), None)
+        let (blobs, (reach, uploads, pinboard, depot, downloads)) =
+            (Blobs::new(data_folder), Default::default());
+        Self(Arc::new(Inner { blobs, reach, uploads, pinboard, depot, downloads }), None)
     }
 
     pub(crate) fn blobs(&self) -> &Blobs {
@@ -75,7 +81,7 @@ impl Files {
 
     /// Streams a file's content, and verifies it on the way.
     pub fn open(&self, file: &File) -> Result<FileReader, FileError> {
-        let reader = self.0.blobs.open(file.blob).map_err(FileError::of(file))?;
+        let reader = self.fetching(file, Blobs::open)?;
         Ok(FileReader { reader, file: file.clone() })
     }
 
@@ -90,7 +96,7 @@ impl Files {
 
     /// Verifies a file's content, and gives a read-only absolute path at which a process can open it.
     pub fn local_path(&self, file: &File) -> Result<PathBuf, FileError> {
-        self.0.blobs.verified_path(file.blob).map_err(FileError::of(file))
+        self.fetching(file, Blobs::verified_path)
     }
 
     /// Makes sure that a file's content is stored and whole, without reading it if nothing has
@@ -100,7 +106,10 @@ impl Files {
     }
 
     pub(crate) fn check_until(&self, file: &File, stop: Stop) -> Result<(), FileError> {
-        self.0.blobs.check(file.blob, stop).map_err(FileError::of(file))
+        match self.0.blobs.check(file.blob, stop).map_err(FileError::of(file)) {
+            Err(error) if error.is_loss() && self.is_shared(file)? => Ok(()),
+            checked => checked,
+        }
     }
 
     /// Starts a new file.
@@ -125,7 +134,7 @@ impl Files {
     pub fn adopt(&self, path: impl AsRef<Path>) -> Result<File, FileError> {
         let path = path.as_ref();
         let source = access::open_anywhere(path).map_err(FileError::at(path.display()))?;
-        Ok(File::unnamed(self.0.blobs.adopt(path, &source)?)).inspect(|file| self.note_upload(file))
+        self.made(self.0.blobs.adopt(path, &source)?)
     }
 
     /// What `file(path)` gives in Cypher.
@@ -163,7 +172,9 @@ impl Files {
         let missing = || FileError::Missing(blake3.escape_debug().to_string());
         let digest = blake3::Hash::from_hex(blake3).map_err(|_| missing())?;
         match self.0.blobs.find(digest) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(missing()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                self.find_shared(digest)?.ok_or_else(missing)
+            }
             found => Ok(File::unnamed(found?)),
         }
     }

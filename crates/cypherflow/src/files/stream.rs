@@ -34,9 +34,7 @@ pub struct FileWriter {
 impl FileWriter {
     /// Stores what has been written. With a data folder, it is on disk when this returns.
     pub fn finish(self) -> Result<File, FileError> {
-        let file = File::unnamed(self.files.0.blobs.finish(self.writer)?);
-        self.files.note_upload(&file);
-        Ok(file)
+        self.files.made(self.files.0.blobs.finish(self.writer)?)
     }
 }
 

@@ -82,7 +82,7 @@ struct Part {
 fn head(record: &SubmissionRecord) -> Record {
     let finished_at = (record.status != Status::Running).then_some(record.finished_at as i64);
     let properties = [
-        ("id", Value::from(record.id.to_string())),
+        ("id", Value::from(record.public_id().to_string())),
         ("expression", record.expression.clone().into()),
         ("parser", record.parser.clone().into()),
         ("status", record.status.to_string().into()),

@@ -148,7 +148,7 @@ impl History {
     }
 
     pub fn find(&self, id: SubmissionId) -> Option<Record> {
-        self.kept.lock().all().rfind(|record| record.id == id).cloned()
+        self.kept.lock().all().rfind(|record| record.public_id() == id).cloned()
     }
 
     pub fn records(&self) -> Vec<Record> {

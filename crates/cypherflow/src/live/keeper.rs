@@ -307,6 +307,7 @@ impl Keeper {
     ) -> Result<(Outcome, Arc<Run>), Error> {
         self.observed.reads.lock().skips_values = false;
         let origin = Origin {
+            posting: None,
             resumes: None,
             expression,
             parser,

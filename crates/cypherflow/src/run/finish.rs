@@ -159,6 +159,7 @@ impl Run {
     fn head_with(&self, machine: Option<&Machine>) -> SubmissionRecord {
         SubmissionRecord {
             id: self.id,
+            inherited_id: self.inherited_id(),
             expression: self.origin.expression.clone(),
             parser: self.origin.parser.clone(),
             status: Status::Running,
@@ -193,6 +194,18 @@ impl Run {
             self.shared.history.lend(&record);
             return report(record);
         }
+        match &self.origin.posting {
+            Some(posting) => self.post(posting, record, report),
+            None => self.keep(record, report),
+        }
+    }
+
+    /// Enters the final record in the history, and on disk.
+    pub(super) fn keep(
+        &self,
+        record: Arc<SubmissionRecord>,
+        report: impl FnOnce(Arc<SubmissionRecord>) + Send + 'static,
+    ) {
         let Some(writer) = &self.shared.writer else {
             self.shared.history.add(Arc::clone(&record), drop);
             return report(record);
@@ -214,6 +227,7 @@ impl Run {
         let counted = outcome.as_ref().ok().filter(|_| self.origin.mode != Mode::DryRun);
         self.share.release(counted.map(|it| (it.status(), it.counts())));
         self.shared.running.remove(&self.id.sequence);
+        self.origin.posting.iter().for_each(|posting| posting.part(None));
         self.state.lock().outcome = Some(outcome);
         self.wake.notify_waiters();
         self.news.notify_waiters();

@@ -40,10 +40,19 @@ pub struct Progress {
     pub tasks: u64,
 }
 
+impl Run {
+    pub fn progress(&self) -> Progress {
+        let state = self.state.lock();
+        let progress =
+            state.machine().map(|it| Progress { counts: it.counts(), tasks: it.task_count() });
+        progress.unwrap_or_default()
+    }
+}
+
 impl Handle {
     /// The submission's id.
     pub fn id(&self) -> SubmissionId {
-        self.run.id
+        self.run.public_id()
     }
 
     /// Waits for the end. With a data folder, that is once the submission is on disk.
@@ -67,10 +76,7 @@ impl Handle {
 
     /// How far the submission has got.
     pub fn progress(&self) -> Progress {
-        let state = self.run.state.lock();
-        let progress =
-            state.machine().map(|it| Progress { counts: it.counts(), tasks: it.task_count() });
-        progress.unwrap_or_default()
+        self.run.progress()
     }
 
     /// Every transition of every task, from the first, however late this is called. A slow reader

@@ -15,6 +15,7 @@ mod holdings;
 mod inspect;
 mod lane;
 mod outcome;
+mod posting;
 mod sharing;
 mod tidings;
 mod tracking;
@@ -36,6 +37,7 @@ pub use handle::{Handle, Progress};
 pub(crate) use lane::{Lane, caught, describe, panicked};
 pub use outcome::Outcome;
 use parking_lot::Mutex;
+pub(crate) use posting::Posting;
 pub(crate) use tidings::{Arrival, Tidings};
 use tokio::{runtime, sync::Notify};
 pub(crate) use watchdog::Watchdog;
@@ -66,6 +68,8 @@ pub(crate) struct Origin {
     pub observed: Option<Observed>,
     /// Only if it is tracked.
     pub request: Option<Request>,
+    /// Only if it is tracked in a cluster.
+    pub posting: Option<Posting>,
 }
 
 /// One submission, from its start until nobody holds its handle.

@@ -41,7 +41,7 @@ impl Outcome {
     }
 
     /// Likewise, where some of its tasks may not have ended.
-    pub(super) fn unfinished(
+    pub(crate) fn unfinished(
         task_count: u64,
         record: Arc<SubmissionRecord>,
         ledger: Arc<Ledger>,
@@ -68,7 +68,12 @@ impl Outcome {
 
     /// The submission's id.
     pub fn id(&self) -> SubmissionId {
-        self.0.record.id
+        self.0.record.public_id()
+    }
+
+    /// Its place in this engine's history.
+    pub(crate) fn sequence(&self) -> u64 {
+        self.0.record.id.sequence
     }
 
     /// What was submitted; empty for a graph or a syntax tree.

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use cypherflow_store::{Answer, Request, SubmissionRecord};
 
 use super::{Phase, Run, State};
-use crate::{Error, Rows, submission::Mode};
+use crate::{Error, Rows, cluster::Parting, submission::Mode};
 
 /// The rows of a submission whose client waited for them are kept up to this many bytes.
 const MAX_SPARE_ANSWER: usize = 64 * 1024;
@@ -32,22 +32,30 @@ impl Run {
     /// Stops the run. One that can resume gets no final record, and so stays in the journal.
     pub fn suspend(self: &Arc<Self>) {
         let mut state = self.state.lock();
-        state.is_suspended = self.request().is_some() && !state.is_recorded;
+        let has_home = self.shared.writer.is_some() || self.origin.posting.is_some();
+        state.is_suspended |= has_home && self.request().is_some() && !state.is_recorded;
+        let posting = self.origin.posting.as_ref().filter(|_| state.is_suspended);
         drop(state);
+        posting.iter().for_each(|posting| posting.part(Some(Parting::Suspended)));
         self.cancel();
     }
 
     /// Tells those who wait for a suspended run, once its request is on disk.
     pub fn report_suspension(self: &Arc<Self>) {
         if self.state.lock().is_suspended {
-            self.publish(Err(Error::Suspended(self.id)));
+            self.publish(Err(match self.origin.posting {
+                Some(_) => Error::Moved(self.public_id()),
+                None => Error::Suspended(self.id),
+            }));
         }
     }
 
     /// The record from which the submission can be started again, if it needs one by now.
     /// `assumes_crash` says what it will mean if the record is never replaced.
     pub fn journal_entry(&self, assumes_crash: bool) -> Option<SubmissionRecord> {
-        let Request { params, crashes } = self.request()?;
+        // What a cluster keeps may be taken over, and must not also resume from the data folder.
+        let Request { params, crashes } =
+            self.request().filter(|_| self.origin.posting.is_none())?;
         let is_needed = |state: &State| {
             let is_due = self.origin.is_accepted || self.started.0.elapsed() >= JOURNAL_AGE;
             state.is_suspended || (is_due && state.outcome.is_none())
@@ -65,7 +73,7 @@ impl Run {
     }
 
     /// Only text can be submitted again. A check that nobody waits for is not worth resuming.
-    fn request(&self) -> Option<&Request> {
+    pub(super) fn request(&self) -> Option<&Request> {
         self.origin
             .request
             .as_ref()

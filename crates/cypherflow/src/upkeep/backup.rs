@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 use super::{io_error, tally::Named};
-use crate::{Engine, Error};
+use crate::{Engine, Error, File};
 
 /// What [`Engine::backup`] wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -55,6 +55,10 @@ impl Engine {
         named.graph(&facts);
         history.iter().for_each(|record| drop(named.record(record)));
         let named = HashSet::from_iter(named.blobs());
+        shared
+            .files
+            .fetch(&Vec::from_iter(named.iter().copied().map(File::unnamed)))
+            .map_err(|it| io_error(std::io::Error::other(it)))?;
         let (mut whole, mut damaged) = (Vec::new(), 0);
         for blob in blobs.list().map_err(io_error)?.into_iter().filter(|blob| named.contains(blob))
         {

@@ -118,6 +118,9 @@ pub(super) fn collect(shared: &Shared, options: &Collection) -> Result<Collected
     let _turn = shared.upkeep.turn()?;
     shared.await_results()?;
     let report = collect_in_turn(shared, options)?;
+    if !options.is_preview {
+        super::depot::collect(shared)?;
+    }
     if !options.is_preview && report.after != report.before {
         release_memory();
     }

@@ -2,6 +2,7 @@
 
 mod backup;
 mod collect;
+mod depot;
 mod forget;
 mod keeper;
 mod plan;
