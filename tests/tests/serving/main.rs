@@ -5,6 +5,7 @@ mod access;
 mod alike;
 mod buckets;
 mod cancelling;
+mod cluster;
 mod files;
 mod holder;
 mod joining;
