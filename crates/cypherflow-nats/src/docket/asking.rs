@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use async_nats::{Request, Subscriber};
-use cypherflow::{Counts, Progress, SubmissionId, cluster::Filing};
+use cypherflow::{
+    SubmissionId,
+    cluster::{Filing, Glimpse},
+};
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +16,7 @@ use crate::Error;
 /// How long an owner has to answer, and how long a waiter goes without looking for itself.
 const MOMENT: Duration = Duration::from_secs(1);
 
-/// It is answered with the number of tasks, and how many have ended in each state.
+/// It is answered with a [`Glimpse`], or with null.
 #[derive(Serialize, Deserialize)]
 struct Question {
     id: String,
@@ -24,7 +27,7 @@ impl Desk {
     pub(super) async fn find(
         &self,
         id: SubmissionId,
-    ) -> Result<Option<(Filing, Option<Progress>)>, Error> {
+    ) -> Result<Option<(Filing, Option<Glimpse>)>, Error> {
         let entry = match self.current(id).await? {
             Some((entry, _)) => Some(entry),
             None => self.archived(id).await?,
@@ -48,22 +51,18 @@ impl Desk {
     }
 
     /// `None` if it has no owner that answers.
-    async fn ask(&self, id: SubmissionId, standing: Standing, cancels: bool) -> Option<Progress> {
+    async fn ask(&self, id: SubmissionId, standing: Standing, cancels: bool) -> Option<Glimpse> {
         let Standing::Owned(owner) = standing else { return None };
         let question = serde_json::to_vec(&Question { id: id.to_string(), cancels }).ok()?;
         let request = Request::new().timeout(Some(MOMENT)).payload(question.into());
         let subject = self.link.subject(format_args!("submissions.ask.{owner:x}"));
         let answer = self.link.client.send_request(subject, request).await.ok()?;
-        let [tasks, computed, cached, aborted, not_eligible] =
-            serde_json::from_slice(&answer.payload).ok()?;
-        Some(Progress { tasks, counts: Counts { computed, cached, aborted, not_eligible } })
+        serde_json::from_slice(&answer.payload).ok()?
     }
 
     pub(super) async fn answer(self: Arc<Self>, questions: Subscriber) {
         let answer = async |message: async_nats::Message| {
-            let answer = self.look_at(&message.payload).await.map(|Progress { tasks, counts }| {
-                [tasks, counts.computed, counts.cached, counts.aborted, counts.not_eligible]
-            });
+            let answer = self.look_at(&message.payload).await;
             if let Some((reply, answer)) = message.reply.zip(serde_json::to_vec(&answer).ok()) {
                 self.link.client.publish(reply, answer.into()).await.ok();
             }
@@ -71,15 +70,15 @@ impl Desk {
         questions.for_each_concurrent(None, answer).await;
     }
 
-    async fn look_at(&self, question: &[u8]) -> Option<Progress> {
+    async fn look_at(&self, question: &[u8]) -> Option<Glimpse> {
         let Question { id, cancels } = serde_json::from_slice(question).ok()?;
         let run = self.held.get(&id.parse().ok()?)?.0.clone();
         let look = move || {
             if cancels {
                 run.cancel();
             }
-            run.progress()
+            run.glimpse()
         };
-        off_link(look).await.ok()
+        off_link(look).await.ok()?
     }
 }

@@ -6,7 +6,7 @@ use cypherflow::cluster::{Charge, Filing, Parting, Running};
 use tokio::sync::{Notify, oneshot};
 
 use super::{Desk, Entry, Standing, off_link};
-use crate::{Error, table::ABSENT};
+use crate::{Error, objects::Objects, table::ABSENT};
 
 /// A submission whose client waits is entered once it has run this long. Most have ended by then.
 const ENTRY_AGE: Duration = Duration::from_millis(50);
@@ -65,14 +65,20 @@ impl Holder {
                 () = doubt.notified(), if self.row.is_some() => self.check().await,
             }
         };
-        match parting {
+        let is_large =
+            self.row.as_ref().is_some_and(|row| Objects::named_by(&row.0.body).is_some());
+        let parted = match parting {
             Ok(Parting::Ended(filing, report)) => self.end(&filing, report).await,
             Ok(Parting::Suspended) => self.hand_over().await,
             Err(_) => match self.row {
                 Some((_, revision)) => self.desk.running.remove(revision).await,
                 None => Ok(()),
             },
+        };
+        if is_large {
+            self.desk.tidying_is_due.notify_one();
         }
+        parted
     }
 
     fn tell(&mut self, stored: Result<(), Error>) {

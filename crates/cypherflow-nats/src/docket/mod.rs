@@ -18,8 +18,8 @@ use std::{
 use async_trait::async_trait;
 use bytes::Bytes;
 use cypherflow::{
-    Progress, Retention, SubmissionId,
-    cluster::{Charge, Docket, Filing, Heir, Running},
+    Retention, SubmissionId,
+    cluster::{Charge, Docket, Filing, Glimpse, Heir, Running},
 };
 use dashmap::DashMap;
 use entry::{Entry, Standing};
@@ -120,7 +120,7 @@ impl Docket for NatsDocket {
     async fn find(
         &self,
         id: SubmissionId,
-    ) -> Result<Option<(Filing, Option<Progress>)>, cypherflow::Error> {
+    ) -> Result<Option<(Filing, Option<Glimpse>)>, cypherflow::Error> {
         self.on_link(|desk| async move { desk.find(id).await }, cypherflow::Error::Moved(id)).await
     }
 

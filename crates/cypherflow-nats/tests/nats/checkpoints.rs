@@ -19,7 +19,7 @@ fn eager(options: Options) -> Options {
     options.checkpoint_bytes(0)
 }
 
-async fn connect(nats: &Nats) -> jetstream::Context {
+pub async fn connect(nats: &Nats) -> jetstream::Context {
     let servers = Vec::from_iter(nats.url().split(',').map(String::from));
     jetstream::new(async_nats::connect(servers).await.unwrap())
 }

@@ -11,8 +11,12 @@ use std::{
 use cypherflow::{Collection, Engine, File, FileError, Query, Spec, Submission};
 use cypherflow_nats::Cluster;
 use cypherflow_tests::Nats;
+use futures_util::StreamExt;
 
-use crate::support::{join, options};
+use crate::{
+    checkpoints::connect,
+    support::{join, options},
+};
 
 fn engine(nats: &Nats, grace: Duration) -> Engine {
     Cluster::connect(options(nats).grace(grace)).unwrap().engine(Engine::builder()).unwrap()
@@ -109,4 +113,19 @@ fn a_folder_that_starts_a_cluster_brings_its_files() {
     let file = ingest(&builder().build().unwrap(), b"old", STORE);
     drop(join(&nats, "first").engine(builder()).unwrap());
     assert_eq!(engine(&nats, Duration::ZERO).files().read(&file).unwrap(), b"old");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_altered_object_is_refused_and_can_be_stored_again() {
+    let nats = Nats::single();
+    let (first, second) = (engine(&nats, Duration::ZERO), engine(&nats, Duration::ZERO));
+    let file = first.files().write("right").unwrap();
+    let store = connect(&nats).await.get_object_store("cypherflow_objects").await.unwrap();
+    let object = store.list().await.unwrap().next().await.unwrap().unwrap();
+    store.put(&*object.name, &mut &b"wrong"[..]).await.unwrap();
+
+    assert!(matches!(second.files().read(&file), Err(FileError::Damaged { .. })));
+    assert!(matches!(second.files().check(&file), Err(FileError::Missing(_))));
+    first.files().write("right").unwrap();
+    assert_eq!(second.files().read(&file).unwrap(), b"right");
 }

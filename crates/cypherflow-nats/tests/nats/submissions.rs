@@ -11,10 +11,14 @@ use std::{
 use cypherflow::{
     Engine, EngineBuilder, Error, Outcome, Query, Spec, Status, Submission, SubmissionId,
 };
+use cypherflow_nats::Cluster;
 use cypherflow_tests::{Nats, wait_until};
 use tokio::sync::watch;
 
-use crate::support::join;
+use crate::{
+    checkpoints::connect,
+    support::{join, options},
+};
 
 /// A task that waits until it is opened. It runs in the engine that has it.
 #[derive(Clone, Default)]
@@ -194,4 +198,39 @@ async fn old_outcomes_make_way_but_nothing_that_runs() {
     });
     assert_eq!(end(&second, accepted).await.value::<i64>().unwrap(), 1);
     assert_eq!(outcome(&second, running).await.status(), Status::Running);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_engine_says_what_holds_a_submission_up() {
+    let nats = Nats::single();
+    let spec = Spec::new("Gate", "(g:Gate)", "g.value IS NOT NULL").input("own", "(g)");
+    let pinned = spec.version("1").compute(|_| Ok([("value", 1)]));
+    let first = join(&nats, "first").engine(Engine::builder().task(pinned)).unwrap();
+    let second = join(&nats, "second").engine(Engine::builder()).unwrap();
+    let id = first.accept(gated("text")).await.unwrap().id();
+    for engine in [&first, &second] {
+        wait_until("it says so", || {
+            let outcome = pollster::block_on(outcome(engine, id));
+            outcome.notice().is_some_and(|it| it.contains("no worker for task Gate"))
+        });
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_large_request_leaves_nothing_behind() {
+    let (nats, gate) = (Nats::single(), Gate::default());
+    let cluster = Cluster::connect(options(&nats).grace(Duration::ZERO)).unwrap();
+    let engine = cluster.engine(gate.builder()).unwrap();
+    let handle = engine.accept(gated("x".repeat(1 << 20))).await.unwrap();
+    let jetstream = connect(&nats).await;
+    let messages = |name: &str| {
+        let stream = tokio::task::block_in_place(|| pollster::block_on(jetstream.get_stream(name)));
+        stream.unwrap().cached_info().state.messages
+    };
+    let streams = ["OBJ_cypherflow_objects", "KV_cypherflow_running", "KV_cypherflow_accepted"];
+    assert!(matches!(streams.map(messages), [(1..), 1, 0]));
+    // It stays through one round of tidying, so its end must bring about another.
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    handle.cancel();
+    wait_until("only its outcome is left", || streams.map(messages) == [0, 0, 1]);
 }

@@ -4,10 +4,11 @@ use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use cypherflow_graph::encoding::{Decoder, Encoder};
-use cypherflow_store::{Status, SubmissionId, SubmissionRecord};
+use cypherflow_store::{Counts, Status, SubmissionId, SubmissionRecord};
+use serde::{Deserialize, Serialize};
 use tokio::{runtime, sync::oneshot};
 
-use crate::{Engine, Error, Outcome, Progress, engine::Shared, run::Run};
+use crate::{Engine, Error, Outcome, engine::Shared, run::Run};
 
 /// The tracked submissions of all the engines of a cluster. Each has one owner at a time, and only its
 /// owner can say how it ended. The futures run on any runtime.
@@ -17,8 +18,8 @@ pub trait Docket: Send + Sync + 'static {
     /// other engines can find the submission.
     fn enter(&self, charge: Charge, stored: oneshot::Sender<Result<(), Error>>);
 
-    /// How a submission stands, with its progress if it is running and its owner says.
-    async fn find(&self, id: SubmissionId) -> Result<Option<(Filing, Option<Progress>)>, Error>;
+    /// How a submission stands, with a glimpse if it is running and its owner says.
+    async fn find(&self, id: SubmissionId) -> Result<Option<(Filing, Option<Glimpse>)>, Error>;
 
     /// Waits until a submission is not running.
     async fn ended(&self, id: SubmissionId) -> Result<(), Error>;
@@ -100,12 +101,24 @@ impl Filing {
         read.map_err(|damage| Error::Cluster(format!("a submission cannot be read: {damage}")))
     }
 
-    pub(crate) fn into_outcome(self, progress: Option<Progress>, shared: &Shared) -> Outcome {
-        let ended = Progress { counts: self.record.counts, tasks: self.record.counts.total() };
-        let Progress { counts, tasks } = progress.unwrap_or(ended);
+    pub(crate) fn into_outcome(self, glimpse: Option<Glimpse>, shared: &Shared) -> Outcome {
+        let ledger = Arc::clone(&shared.ledger);
+        let Some(Glimpse { tasks, ended, notice }) = glimpse else {
+            return Outcome::recorded(self.record.into(), ledger);
+        };
+        let [computed, cached, aborted, not_eligible] = ended;
+        let counts = Counts { computed, cached, aborted, not_eligible };
         let record = SubmissionRecord { counts, ..self.record };
-        Outcome::unfinished(tasks, record.into(), Arc::clone(&shared.ledger))
+        Outcome::unfinished(tasks, record.into(), ledger).held_up_by(notice)
     }
+}
+
+/// What only its owner knows of a running submission: how far it has got, and what holds it up.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Glimpse {
+    tasks: u64,
+    ended: [u64; 4],
+    notice: Option<String>,
 }
 
 /// One engine's run of a tracked submission.
@@ -145,9 +158,15 @@ impl Running {
         self.0.filing()
     }
 
-    /// How far it has got. This takes its lock.
-    pub fn progress(&self) -> Progress {
-        self.0.progress()
+    /// How it stands, unless it has left this engine. This takes its lock.
+    pub fn glimpse(&self) -> Option<Glimpse> {
+        let outcome = self.0.outcome().ok()?;
+        let Counts { computed, cached, aborted, not_eligible } = outcome.counts();
+        Some(Glimpse {
+            tasks: outcome.task_count(),
+            ended: [computed, cached, aborted, not_eligible],
+            notice: outcome.notice().map(Into::into),
+        })
     }
 
     /// Ends it as Cancelled. This takes its lock.

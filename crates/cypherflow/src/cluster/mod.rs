@@ -27,7 +27,7 @@ pub(crate) use apply::Kind;
 pub use call::{Call, Reply};
 pub use catalog::Catalog;
 pub use depot::Depot;
-pub use docket::{Charge, Docket, Filing, Heir, Parting, Running};
+pub use docket::{Charge, Docket, Filing, Glimpse, Heir, Parting, Running};
 pub use executor::{Executor, Profile, Remote};
 pub(crate) use lease::{Lease, Tenure};
 pub use log::{Log, LogLimits, Message, Read, WriteCheckpoint};

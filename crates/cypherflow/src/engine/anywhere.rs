@@ -20,7 +20,7 @@ impl Engine {
         let is_open = own.as_ref().is_none_or(|it| it.status() == Status::Running);
         let Some(docket) = self.shared().docket.get().filter(|_| is_open) else { return Ok(own) };
         Ok(match docket.find(id).await? {
-            Some((filing, progress)) => Some(filing.into_outcome(progress, self.shared())),
+            Some((filing, glimpse)) => Some(filing.into_outcome(glimpse, self.shared())),
             None => self.outcome(id),
         })
     }

@@ -40,15 +40,6 @@ pub struct Progress {
     pub tasks: u64,
 }
 
-impl Run {
-    pub fn progress(&self) -> Progress {
-        let state = self.state.lock();
-        let progress =
-            state.machine().map(|it| Progress { counts: it.counts(), tasks: it.task_count() });
-        progress.unwrap_or_default()
-    }
-}
-
 impl Handle {
     /// The submission's id.
     pub fn id(&self) -> SubmissionId {
@@ -76,7 +67,10 @@ impl Handle {
 
     /// How far the submission has got.
     pub fn progress(&self) -> Progress {
-        self.run.progress()
+        let state = self.run.state.lock();
+        let progress =
+            state.machine().map(|it| Progress { counts: it.counts(), tasks: it.task_count() });
+        progress.unwrap_or_default()
     }
 
     /// Every transition of every task, from the first, however late this is called. A slow reader

@@ -51,7 +51,7 @@ impl Outcome {
     }
 
     /// Gives an unfinished one its notice.
-    pub(super) fn held_up_by(self, obstacle: Option<String>) -> Self {
+    pub(crate) fn held_up_by(self, obstacle: Option<String>) -> Self {
         if obstacle.is_some() {
             _ = self.0.answer.set((Rows::default(), obstacle));
         }
