@@ -1,5 +1,6 @@
 //! Engines and workers in one process, on real NATS servers.
 
+mod behaviour;
 mod checkpoints;
 mod facts;
 mod facts_model;

@@ -2,7 +2,7 @@
 
 use cypherflow::{Engine, Input, Spec, Submission};
 
-use crate::support::*;
+use super::support::*;
 
 const SUM: &str = "(:Number {value: 2})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 4})";
 
@@ -92,7 +92,8 @@ async fn other_reads_are_answered_from_experience() {
 #[tokio::test]
 async fn a_pattern_that_fails_only_on_a_condition_is_answered_from_experience() {
     let input = Input::one("(a:Given)-[r:IN]->(out)").fireable_when("r.by IS NOT NULL");
-    let spec = Spec::new("Move", "(out:Moved)", "out.value IS NOT NULL").input("move", input);
+    let spec =
+        Spec::new("Move", "(out:Moved)", "out.value IS NOT NULL").version("1").input("move", input);
     let engine = engine([spec
         .compute(|it| Ok([("value", it.get::<i64>("a", "value")? + it.get::<i64>("r", "by")?)]))]);
     let open = "MATCH (:Given {value: 1})-[r:IN]->(o:Moved) RETURN o.value";
@@ -149,8 +150,7 @@ async fn submissions_see_current_versions_only() {
         Engine::builder()
             .tasks(Runs::default().arithmetic(version))
             .data_folder(folder.path())
-            .build()
-            .unwrap()
+            .start()
     };
     answer(&open("1"), sum(1, 2)).await;
     let engine = open("2");
@@ -189,11 +189,7 @@ fn copy() -> cypherflow::AnyTask {
 async fn an_outdated_result_is_hidden_even_if_a_current_task_read_it() {
     let folder = tempfile::tempdir().unwrap();
     let open = |version| {
-        Engine::builder()
-            .tasks([square(version), copy()])
-            .data_folder(folder.path())
-            .build()
-            .unwrap()
+        Engine::builder().tasks([square(version), copy()]).data_folder(folder.path()).start()
     };
     answer(&open("1"), "CREATE (:Square {of: 3})-[:IN]->(:Copy), (:Square {of: 4})").await;
     let (all, inputs) = ("MATCH (s:Square) RETURN s.value", "MATCH (:Copy)<--(s) RETURN s.value");
@@ -223,7 +219,8 @@ async fn inputs_that_are_long_or_point_outwards_are_computed_too() {
     let add = |spec: Spec| {
         spec.compute(|it| Ok([("value", it.get::<i64>("a", "n")? + it.get::<i64>("b", "n")?)]))
     };
-    let spec = |name: &str| Spec::new(name, format!("(out:{name})"), "out.value IS NOT NULL");
+    let spec =
+        |name: &str| Spec::new(name, format!("(out:{name})"), "out.value IS NOT NULL").version("1");
     let engine = engine([
         add(spec("Long").input("both", "(a)-[r:VIA]->(b)-[s:IN]->(out)")),
         add(spec("Out")

@@ -2,7 +2,7 @@
 
 use cypherflow::{Engine, Input, Inputs, Map, Output, Spec, Task, TaskError, Value, async_trait};
 
-use crate::support::*;
+use super::support::*;
 
 fn echo(runs: &Runs, spec: Spec) -> cypherflow::AnyTask {
     runs.task(spec, |inputs| Ok([("value", inputs.get::<Value>("a", "value")?)]))
@@ -59,6 +59,7 @@ async fn values_are_bound_to_their_roles() {
 async fn everything_that_compute_can_see_is_in_the_key() {
     let runs = Runs::default();
     let spec = Spec::new("Look", "(out:Look)", "out.value IS NOT NULL")
+        .version("1")
         .input("first", Input::optional("(a)-[r:IN|OTHER]->(out)"))
         .input("second", Input::optional("(b)-[s:SECOND]->(out)"));
     let engine = engine([runs.task(spec, |_| Ok([("value", 1)]))]);
@@ -137,7 +138,7 @@ async fn configuration_is_in_the_key() {
     let (folder, runs) = (tempfile::tempdir().unwrap(), Runs::default());
     for (factor, expected, expected_runs) in [(2, "20", 1), (3, "30", 1), (2, "20", 0)] {
         let engine = Engine::builder().task(Scale(factor, runs.clone())).data_folder(folder.path());
-        assert_eq!(answer(&engine.build().unwrap(), apply("Scale", 10)).await, expected);
+        assert_eq!(answer(&engine.start(), apply("Scale", 10)).await, expected);
         assert_eq!(runs.take(), expected_runs);
     }
 }
@@ -158,8 +159,7 @@ async fn a_new_version_or_spec_misses_and_a_rollback_hits() {
         (unary("Echo").priority(3).blocking(), 0),
     ];
     for (spec, expected_runs) in specs {
-        let engine =
-            Engine::builder().task(echo(&runs, spec)).data_folder(folder.path()).build().unwrap();
+        let engine = Engine::builder().task(echo(&runs, spec)).data_folder(folder.path()).start();
         answer(&engine, apply("Echo", 1)).await;
         assert_eq!(runs.take(), expected_runs, "{:?}", engine.tasks().next());
     }
@@ -208,7 +208,8 @@ async fn a_task_that_failed_once_runs_again() {
 
 #[tokio::test]
 async fn a_completed_node_keeps_what_was_written_on_it() {
-    let spec = Spec::new("Measure", "(t:Text)", "t.length IS NOT NULL").input("own", "(t)");
+    let spec =
+        Spec::new("Measure", "(t:Text)", "t.length IS NOT NULL").version("1").input("own", "(t)");
     let engine = engine([
         spec.compute(|inputs| Ok([("length", inputs.get::<&str>("t", "value")?.len() as i64)]))
     ]);

@@ -7,7 +7,7 @@ use std::sync::{
 
 use cypherflow::{Engine, Prospect, Submission};
 
-use crate::support::*;
+use super::support::*;
 
 /// `($a + $b) - 1`, then divided by 1.
 fn chain(a: i64, b: i64) -> Submission {

@@ -2,7 +2,7 @@
 
 use cypherflow::{Engine, Event, Events, Input, Output, Spec, Status, Subgraph, Submission};
 
-use crate::support::*;
+use super::support::*;
 
 /// Adds 100 to each of `$n`, and sums them.
 const SPREAD: &str = "UNWIND $n AS n
@@ -15,7 +15,7 @@ async fn a_recursion_runs_each_call_once_and_is_cached_on_disk() {
     for (n, expected, calls) in
         [(90, "2880067194370816120", 91), (91, "4660046610375530309", 1), (20, "6765", 0)]
     {
-        let engine = Engine::builder().task(runs.fib()).data_folder(folder.path()).build().unwrap();
+        let engine = Engine::builder().task(runs.fib()).data_folder(folder.path()).start();
         let before = engine.totals().derivations;
         let outcome = run(&engine, ask("Fib", n)).await;
         assert_eq!(show(outcome.success().unwrap()), expected);
@@ -35,7 +35,7 @@ async fn a_cached_expansion_follows_the_tasks_and_facts_that_it_uses() {
             Ok([("value", rate + inputs.get::<i64>("a", "value")?)])
         });
         let tasks = [outer.expander("Bill", priced), tax];
-        Engine::builder().tasks(tasks).data_folder(folder.path()).build().unwrap()
+        Engine::builder().tasks(tasks).data_folder(folder.path()).start()
     };
     let engine = open("1", 1);
     query(&engine, "CREATE (:Price {value: 10})");
@@ -251,6 +251,7 @@ async fn random_recursions_equal_a_plain_sum() {
         )?)
     });
     let total = Spec::new("Total", "(t:Total)", "t.value IS NOT NULL")
+        .version("1")
         .input("parts", Input::many("(p)-[r:PART]->(t)"))
         .compute(|inputs| {
             let parts = inputs.matches("parts")?.map(|part| part.get::<i64>("p", "value"));

@@ -2,7 +2,7 @@
 
 use cypherflow::{Inputs, Output, TaskError, Value};
 
-use crate::support::*;
+use super::support::*;
 
 #[tokio::test]
 async fn a_node_that_lacks_an_input_names_the_nearest_task() {
@@ -22,6 +22,7 @@ async fn a_node_that_lacks_an_input_names_the_nearest_task() {
 async fn a_misspelt_type_fails_even_where_the_task_could_run_without_it() {
     let runs = Runs::default();
     let spec = cypherflow::Spec::new("Total", "(t:Total)", "t.value IS NOT NULL")
+        .version("1")
         .input("parts", cypherflow::Input::many("(p:Part)-[r:PART]->(t)"));
     let engine =
         engine([runs.task(spec, |inputs| Ok([("value", inputs.matches("parts")?.len() as i64)]))]);
@@ -136,6 +137,7 @@ async fn panics_are_caught_wherever_compute_runs() {
 async fn an_error_in_a_condition_fails_the_node() {
     let input = cypherflow::Input::one("(a)-[r:IN]->(out)").fireable_when("1 / a.value > 0");
     let spec = cypherflow::Spec::new("Picky", "(out:Picky)", "out.value IS NOT NULL")
+        .version("1")
         .input("source", input);
     let engine = engine([spec.compute(|_| Ok([("value", 1)]))]);
     assert_mentions(

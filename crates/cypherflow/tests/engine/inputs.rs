@@ -3,12 +3,13 @@
 use cypherflow::{Input, InputError, Inputs, Output, Spec, Submission};
 use serde::{Deserialize, Serialize};
 
-use crate::support::*;
+use super::support::*;
 
 #[tokio::test]
 async fn many_matches_come_in_an_order_that_depends_on_content_alone() {
     let runs = Runs::default();
     let spec = Spec::new("Join", "(j:Joined)", "j.value IS NOT NULL")
+        .version("1")
         .input("parts", Input::many("(p:Part)-[r:IN]->(j)"));
     let engine = engine([runs.task(spec, |inputs| {
         let parts = inputs.matches("parts")?.map(|part| part.get::<&str>("p", "text"));
@@ -109,6 +110,7 @@ async fn errors_name_the_input_and_the_property() {
 async fn paths_may_be_long_and_point_either_way() {
     let mut tasks = Runs::default().arithmetic("1");
     let spec = Spec::new("Convert", "(out:Converted)", "out.value IS NOT NULL")
+        .version("1")
         .input("both", "(n:Number)-[r:OF]->(out)-[u:IN]->(unit:Unit)<-[f:FACTOR]-(factor:Number)");
     tasks.push(spec.compute(|it| {
         Ok([("value", it.get::<i64>("n", "value")? * it.get::<i64>("factor", "value")?)])
@@ -149,6 +151,7 @@ async fn a_condition_covers_every_match_and_may_use_other_inputs() {
 async fn a_property_in_a_path_is_tested_once_its_node_is_settled() {
     let mut tasks = Runs::default().arithmetic("1");
     let spec = Spec::new("Five", "(out:Five)", "out.value IS NOT NULL")
+        .version("1")
         .input("five", "(a {value: 5})-[r:IN]->(out)");
     tasks.push(spec.compute(|_| Ok([("value", true)])));
     let engine = engine(tasks);

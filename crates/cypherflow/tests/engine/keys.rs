@@ -2,7 +2,7 @@
 
 use cypherflow::{Input, Spec};
 
-use crate::support::*;
+use super::support::*;
 
 async fn key_of(spec: Spec, text: &str) -> String {
     let outcome = run(&engine([spec.compute(|_| Ok([("value", 1)]))]), text).await;

@@ -2,7 +2,7 @@
 
 use cypherflow::{Counts, Input, Spec, Status, TaskState};
 
-use crate::support::*;
+use super::support::*;
 
 #[tokio::test]
 async fn a_task_is_computed_then_cached() {
@@ -99,7 +99,7 @@ fn named(name: &'static str, spec: Spec) -> cypherflow::AnyTask {
 }
 
 fn rival(name: &str, input: impl Into<Input>) -> Spec {
-    Spec::new(name, "(out:Out)", "out.value IS NOT NULL").input("source", input)
+    Spec::new(name, "(out:Out)", "out.value IS NOT NULL").version("1").input("source", input)
 }
 
 const IN: &str = "(a)-[r:IN]->(out)";
@@ -174,6 +174,7 @@ async fn the_producer_is_chosen_only_when_all_that_its_rivals_read_is_settled() 
 #[tokio::test]
 async fn task_id_is_set_before_computed_when_is_checked() {
     let spec = Spec::new("Seen", "(n:N)", "n.value IS NOT NULL AND n.taskId IS NOT NULL")
+        .version("1")
         .input("own", Input::one("(n)").fireable_when("n.taskId IS NULL"));
     let engine = engine([spec.compute(|_| Ok(cypherflow::Output::new()))]);
     for _ in 0..2 {
@@ -194,7 +195,8 @@ async fn task_id_is_set_before_computed_when_is_checked() {
 #[tokio::test]
 async fn computed_when_may_depend_on_values() {
     let runs = Runs::default();
-    let spec = Spec::new("Check", "(n:N)", "n.size > 10 OR n.checked").input("own", "(n)");
+    let spec =
+        Spec::new("Check", "(n:N)", "n.size > 10 OR n.checked").version("1").input("own", "(n)");
     let engine = engine([runs.task(spec, |_| Ok([("checked", true)]))]);
     let text = "UNWIND [20, 5, 30, 6] AS size CREATE (n:N {size: size}) RETURN n.checked";
     assert_eq!(answer(&engine, text).await, "null; true; null; true");

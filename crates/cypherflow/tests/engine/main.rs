@@ -1,5 +1,5 @@
 //! The engine's behaviour, through its public API. A broken cache still answers, so these tests also
-//! assert what ran.
+//! assert what ran. The modules that import `super::support` also run on workers, in `cypherflow-nats`.
 
 mod answer_or_compute;
 mod batches;
@@ -7,6 +7,7 @@ mod buckets;
 mod cache;
 mod checks;
 mod collecting;
+mod executor;
 mod expansions;
 mod expiry;
 mod expiry_model;
@@ -20,6 +21,7 @@ mod inputs;
 mod keys;
 mod lantern;
 mod lifecycle;
+mod limits;
 mod live;
 mod live_files;
 mod live_model;

@@ -8,7 +8,7 @@ use std::{
 use cypherflow::{AnyTask, Engine, Input, Inputs, Spec, Status, Subgraph, TaskError, Value};
 use fastrand::Rng;
 
-use crate::support::*;
+use super::support::*;
 
 /// Few values, so that keys often repeat.
 const MODULUS: i64 = 11;
@@ -170,7 +170,7 @@ async fn concurrent_submissions_equal_a_naive_evaluator_and_compute_each_key_onc
         let folder = tempfile::tempdir().unwrap();
         for part in [&graphs[..10], &graphs] {
             let builder = Engine::builder().tasks(tasks(&calls)).data_folder(folder.path());
-            check(&builder.build().unwrap(), part, &mut random, 0.0).await;
+            check(&builder.start(), part, &mut random, 0.0).await;
         }
         let calls = calls.lock().unwrap();
         assert!(calls.len() > 50);

@@ -1,7 +1,7 @@
 //! Timeouts, retries and limits. Times are those of tokio's paused clock.
 
 use std::{
-    sync::{Arc, Mutex, mpsc},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -59,30 +59,6 @@ async fn no_ending_leaks_a_slot_and_a_timeout_is_not_reused() {
     cancelled.cancel();
     assert_eq!(answer(&engine, ask("Nap", 1)).await, "1");
     assert_eq!(*starts.lock().unwrap(), [0, 50, 100, 100, 100]);
-}
-
-#[tokio::test]
-async fn a_stuck_closure_times_out_and_loses_its_slot() {
-    let (release, released) = mpsc::channel::<()>();
-    let (runs, released) = (Runs::default(), Mutex::new(released));
-    let spec = own("Stuck").blocking().concurrency(1).timeout(Duration::from_millis(5));
-    let engine = engine([runs.task(spec, move |_| {
-        _ = released.lock().unwrap().recv();
-        Ok([("value", 1)])
-    })]);
-    for _ in 0..2 {
-        assert_mentions(&failure(&engine, ask("Stuck", 1)).await, &["timed out after 5ms"]);
-    }
-    until(|| runs.get() == 2).await;
-    drop(release);
-}
-
-#[tokio::test]
-async fn recursion_finishes_with_one_slot() {
-    let runs = Runs::default();
-    let engine = engine([runs.fib_as(own("Fib").concurrency(1))]);
-    assert_eq!(answer(&engine, ask("Fib", 20)).await, "6765");
-    assert_eq!(runs.take(), 21);
 }
 
 #[tokio::test(start_paused = true)]

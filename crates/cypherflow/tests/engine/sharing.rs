@@ -2,7 +2,7 @@
 
 use cypherflow::{Engine, Handle, Status, TaskState};
 
-use crate::support::*;
+use super::support::*;
 
 /// `count` submissions of one key, once all are waiting for it.
 async fn crowd(value: i64, count: usize) -> (Engine, Gate, Vec<Handle>) {

@@ -2,7 +2,7 @@
 
 use cypherflow::{Engine, Error, ExpressionParser, ParseError, Subgraph, Submission};
 
-use crate::support::*;
+use super::support::*;
 
 struct Plus;
 
@@ -22,7 +22,7 @@ impl ExpressionParser for Plus {
 #[tokio::test]
 async fn every_form_of_a_submission_has_the_same_key() {
     let runs = Runs::default();
-    let engine = Engine::builder().tasks(runs.arithmetic("1")).parser(Plus).build().unwrap();
+    let engine = Engine::builder().tasks(runs.arithmetic("1")).parser(Plus).start();
     let text = "CREATE (:Number {value: $a})-[:AUGEND]->(s:Number)<-[:ADDEND]-(:Number {value: 3}) RETURN s.value";
     let mut graph = Subgraph::new();
     let (total, three) = (graph.node("Number", ()), graph.node("Number", [("value", 3)]));

@@ -12,6 +12,8 @@ use cypherflow::{
 };
 use tokio::sync::Semaphore;
 
+pub use super::executor::Start;
+
 /// Counts the calls of compute functions.
 #[derive(Clone, Default)]
 pub struct Runs(Arc<AtomicUsize>);
@@ -127,7 +129,7 @@ pub fn ask(label: &str, n: impl Into<cypherflow::Value>) -> Submission {
 }
 
 pub fn engine(tasks: impl IntoIterator<Item = AnyTask>) -> Engine {
-    Engine::builder().tasks(tasks).build().unwrap()
+    Engine::builder().tasks(tasks).start_afresh()
 }
 
 pub fn calculator() -> (Engine, Runs) {

@@ -1,0 +1,22 @@
+//! Where the tests' tasks run: here, in their engine.
+
+use cypherflow::{Engine, EngineBuilder};
+
+/// How many calls of one async task may wait at once.
+pub const WAITING_CALLS: usize = usize::MAX;
+
+pub trait Start: Sized {
+    /// Builds an engine that knows nothing of the test's earlier ones.
+    fn start_afresh(self) -> Engine;
+
+    /// Builds one that may have the data folder of the last.
+    fn start(self) -> Engine {
+        self.start_afresh()
+    }
+}
+
+impl Start for EngineBuilder {
+    fn start_afresh(self) -> Engine {
+        self.build().unwrap()
+    }
+}
