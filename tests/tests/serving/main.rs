@@ -9,6 +9,7 @@ mod cluster;
 mod files;
 mod holder;
 mod joining;
+mod poison;
 mod starting;
 mod stopping;
 mod watching;

@@ -4,6 +4,8 @@ use cypherflow::{Engine, EngineBuilder};
 
 /// How many calls of one async task may wait at once.
 pub const WAITING_CALLS: usize = usize::MAX;
+/// How many calls in a row a test can afford.
+pub const DEEP: i64 = 10_000;
 
 pub trait Start: Sized {
     /// Builds an engine that knows nothing of the test's earlier ones.

@@ -2,7 +2,7 @@
 
 use cypherflow::{Engine, Event, Events, Input, Output, Spec, Status, Subgraph, Submission};
 
-use super::support::*;
+use super::{executor::DEEP, support::*};
 
 /// Adds 100 to each of `$n`, and sums them.
 const SPREAD: &str = "UNWIND $n AS n
@@ -180,10 +180,10 @@ async fn a_recursion_may_be_deep_but_not_endless() {
         )?),
     });
     let engine = engine([down]);
-    assert_eq!(answer(&engine, ask("Down", 10_000)).await, "10000");
-    engine.limit_load(cypherflow::LoadLimits { elements: 5000, ..Default::default() });
+    assert_eq!(answer(&engine, ask("Down", DEEP)).await, DEEP.to_string());
+    engine.limit_load(cypherflow::LoadLimits { elements: DEEP as u64 / 2, ..Default::default() });
     let errors = failure(&engine, ask("Down", -1)).await;
-    assert!(errors.contains("5000 nodes") && errors.len() < 500, "{errors}");
+    assert!(errors.contains(&format!("{} nodes", DEEP / 2)) && errors.len() < 500, "{errors}");
 }
 
 async fn all(mut events: Events) -> Vec<Event> {

@@ -10,6 +10,8 @@ use crate::support::options;
 
 /// How many calls of one async task may wait at once.
 pub const WAITING_CALLS: usize = 256;
+/// How many calls in a row a test can afford.
+pub const DEEP: i64 = 200;
 
 thread_local! {
     static NATS: Nats = Nats::single();
