@@ -104,6 +104,12 @@ impl Running {
         let (status, stderr) = (self.child.wait().unwrap(), self.stderr());
         Finished::checked(&"the process", status, stdout, stderr)
     }
+
+    /// Waits until a signal has ended it.
+    pub fn wait_until_killed(mut self) {
+        crate::wait_until("it has ended", || self.child.try_wait().unwrap().is_some());
+        assert_eq!(self.child.wait().unwrap().code(), None, "{}", self.stderr());
+    }
 }
 
 impl Drop for Running {

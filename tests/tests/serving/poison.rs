@@ -50,7 +50,7 @@ fn a_call_that_kills_every_worker_is_aborted_and_its_neighbour_is_not() {
     let client = start(&["run", text, "--format", "json", "--memory"]);
     for death in 1..=3 {
         let doomed = start(&["worker", "--slots", "2", "--member", &format!("w{death}")]);
-        doomed.finish();
+        doomed.wait_until_killed();
         assert_eq!(count("deaths"), death);
     }
     let _survivor = start(&["worker"]);

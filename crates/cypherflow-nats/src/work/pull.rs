@@ -137,7 +137,8 @@ impl Desk {
                 None => timeout(TURN_WAIT, desk.room()).await.ok().flatten(),
                 room => room,
             };
-            match room.filter(|_| desk.offer.objection().is_none()) {
+            let is_working = *phase.borrow() == Phase::Working;
+            match room.filter(|_| is_working && desk.offer.objection().is_none()) {
                 Some(room) => Job::run(desk, ticket, message.reply, room, phase).await,
                 None => desk.settle(message.reply, AckKind::Nak(None)).await,
             }

@@ -6,6 +6,8 @@ use cypherflow::{Engine, EngineBuilder};
 pub const WAITING_CALLS: usize = usize::MAX;
 /// How many calls in a row a test can afford.
 pub const DEEP: i64 = 10_000;
+/// A random test tries one in so many of its cases.
+pub const THINNING: usize = 1;
 
 pub trait Start: Sized {
     /// Builds an engine that knows nothing of the test's earlier ones.

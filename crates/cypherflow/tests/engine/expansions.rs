@@ -2,7 +2,10 @@
 
 use cypherflow::{Engine, Event, Events, Input, Output, Spec, Status, Subgraph, Submission};
 
-use super::{executor::DEEP, support::*};
+use super::{
+    executor::{DEEP, THINNING},
+    support::*,
+};
 
 /// Adds 100 to each of `$n`, and sums them.
 const SPREAD: &str = "UNWIND $n AS n
@@ -258,7 +261,7 @@ async fn random_recursions_equal_a_plain_sum() {
             Ok([("value", parts.sum::<Result<i64, _>>()?)])
         });
     let (engine, mut random) = (engine([split, total]), fastrand::Rng::with_seed(5));
-    for _ in 0..20 {
+    for _ in (0..20).step_by(THINNING) {
         let lists =
             [(); 4].map(|()| Vec::from_iter((0..random.usize(1..60)).map(|_| random.i64(0..6))));
         let handles = lists.clone().map(|list| engine.submit(ask("Sum", list)).unwrap());

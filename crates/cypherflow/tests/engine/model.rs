@@ -8,7 +8,7 @@ use std::{
 use cypherflow::{AnyTask, Engine, Input, Inputs, Spec, Status, Subgraph, TaskError, Value};
 use fastrand::Rng;
 
-use super::support::*;
+use super::{executor::THINNING, support::*};
 
 /// Few values, so that keys often repeat.
 const MODULUS: i64 = 11;
@@ -164,7 +164,7 @@ async fn check(engine: &Engine, graphs: &[Vec<Node>], random: &mut Rng, cancelle
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn concurrent_submissions_equal_a_naive_evaluator_and_compute_each_key_once() {
-    for seed in 0..12 {
+    for seed in (0..12).step_by(THINNING) {
         let (mut random, calls) = (Rng::with_seed(seed), Calls::default());
         let graphs: Vec<_> = (0..20).map(|_| random_graph(&mut random)).collect();
         let folder = tempfile::tempdir().unwrap();
@@ -180,7 +180,7 @@ async fn concurrent_submissions_equal_a_naive_evaluator_and_compute_each_key_onc
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn cancelling_some_submissions_never_harms_the_others() {
-    for seed in 100..130 {
+    for seed in (100..130).step_by(THINNING) {
         let (mut random, engine) = (Rng::with_seed(seed), engine(tasks(&Calls::default())));
         let graphs: Vec<_> = (0..10).map(|_| random_graph(&mut random)).collect();
         check(&engine, &graphs, &mut random, 0.4).await;

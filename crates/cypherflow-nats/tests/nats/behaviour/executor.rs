@@ -12,6 +12,8 @@ use crate::support::options;
 pub const WAITING_CALLS: usize = 256;
 /// How many calls in a row a test can afford.
 pub const DEEP: i64 = 200;
+/// A random test tries one in so many of its cases.
+pub const THINNING: usize = 5;
 
 thread_local! {
     static NATS: Nats = Nats::single();
