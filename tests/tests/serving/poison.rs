@@ -1,8 +1,8 @@
-//! Work that kills its worker.
+//! Work that kills its worker, and work whose engine is killed.
 
 use std::fs;
 
-use cypherflow_tests::{Nats, Running};
+use cypherflow_tests::{Nats, Running, Sandbox, wait_until};
 use serde_json::json;
 
 use crate::{probe, write};
@@ -34,27 +34,57 @@ const SCRIPT: &str = r#"
     done
 "#;
 
+struct Site(Nats, Sandbox);
+
+impl Site {
+    fn new() -> Self {
+        let sandbox = probe();
+        let files =
+            [("cypherflow.toml", MANIFEST), ("risky.sh", SCRIPT), ("deaths", ""), ("starts", "")];
+        files.into_iter().for_each(|(name, text)| write(&sandbox, name, text));
+        Self(Nats::single(), sandbox)
+    }
+
+    fn count(&self, file: &str) -> usize {
+        fs::read_to_string(self.1.scratch().join(file)).unwrap().lines().count()
+    }
+
+    fn start(&self, words: &[&str]) -> Running {
+        Running::start(
+            self.1.command(&[words, &["--nats", &self.0.url(), "--lease", "1s"]].concat()),
+        )
+    }
+
+    fn run(&self, text: &str) -> Running {
+        self.start(&["run", text, "--format", "json", "--memory"])
+    }
+}
+
 #[test]
 fn a_call_that_kills_every_worker_is_aborted_and_its_neighbour_is_not() {
-    let (nats, sandbox) = (Nats::single(), probe());
-    let files =
-        [("cypherflow.toml", MANIFEST), ("risky.sh", SCRIPT), ("deaths", ""), ("starts", "")];
-    files.into_iter().for_each(|(name, text)| write(&sandbox, name, text));
-    let count = |name| fs::read_to_string(sandbox.scratch().join(name)).unwrap().lines().count();
-    let url = nats.url();
-    let start = |words: &[&str]| {
-        Running::start(sandbox.command(&[words, &["--nats", &url, "--lease", "1s"]].concat()))
-    };
-    let text =
-        "CREATE (a:Risky {kind: 'poison'}), (b:Risky {kind: 'mild'}) RETURN a.value, b.value";
-    let client = start(&["run", text, "--format", "json", "--memory"]);
+    let site = Site::new();
+    let client = site.run("CREATE (a:Risky {kind: 'poison'}), (b:Risky) RETURN a.value, b.value");
     for death in 1..=3 {
-        let doomed = start(&["worker", "--slots", "2", "--member", &format!("w{death}")]);
-        doomed.wait_until_killed();
-        assert_eq!(count("deaths"), death);
+        site.start(&["worker", "--slots", "2", "--member", &format!("w{death}")])
+            .wait_until_killed();
+        assert_eq!(site.count("deaths"), death);
     }
-    let _survivor = start(&["worker"]);
+    let _survivor = site.start(&["worker"]);
     let answer = client.finish().answer();
     answer.assert_failed(&["3 workers were lost while computing it; the last, w3, ran nothing"]);
-    assert_eq!((&answer.rows, count("deaths"), count("starts")), (&json!([[null, 1]]), 3, 3));
+    assert_eq!(answer.rows, json!([[null, 1]]));
+    assert_eq!((site.count("deaths"), site.count("starts")), (3, 3));
+}
+
+#[test]
+fn the_call_of_a_killed_engine_gives_up_its_slot() {
+    let site = Site::new();
+    let _worker = site.start(&["worker", "--slots", "1"]);
+    let endless = site.run("CREATE (r:Risky {n: 1}) RETURN r.value");
+    wait_until("it has started", || site.count("starts") == 1);
+    drop(endless);
+    // Later calls answer at once.
+    write(&site.1, "deaths", "\n\n");
+    let answer = site.run("CREATE (r:Risky {n: 2}) RETURN r.value").finish().answer();
+    assert_eq!((answer.rows, site.count("starts")), (json!([[1]]), 2));
 }

@@ -2,8 +2,8 @@
 
 use cypherflow::{Engine, EngineBuilder};
 
-/// How many calls of one async task may wait at once.
-pub const WAITING_CALLS: usize = usize::MAX;
+/// How many of 5,000 calls of one async task may wait at once.
+pub const WAITING_CALLS: usize = 5000;
 /// How many calls in a row a test can afford.
 pub const DEEP: i64 = 10_000;
 /// A random test tries one in so many of its cases.

@@ -79,7 +79,7 @@ async fn waiting_futures_hold_no_thread() {
     let gate = Gate::new();
     let engine = engine([gate.task(unary("Work"))]);
     let handle = engine.submit(fan(1, 5000)).unwrap();
-    until(|| gate.started.get() == WAITING_CALLS.min(5000)).await;
+    until(|| gate.started.get() == WAITING_CALLS).await;
     gate.open();
     assert_eq!(soon(handle.wait()).await.unwrap().value::<i64>().unwrap(), 5000);
 }

@@ -8,7 +8,7 @@ use cypherflow_tests::Nats;
 
 use crate::support::options;
 
-/// How many calls of one async task may wait at once.
+/// How many of 5,000 calls of one async task may wait at once.
 pub const WAITING_CALLS: usize = 256;
 /// How many calls in a row a test can afford.
 pub const DEEP: i64 = 200;
