@@ -20,14 +20,13 @@ use crate::{
     Cluster, Error,
     link::{Link, retry},
     listing::unix_seconds,
+    objects::STALL,
     table::{ABSENT, AT_ONCE, Row, Table},
 };
 
 const OBJECTS: &str = "file/";
 /// How many files are uploaded at once.
 const UPLOADS: usize = 8;
-/// How long a download may get nothing, before it starts again.
-const STALL: Duration = Duration::from_secs(10);
 /// How many digests an engine is asked about in one message, and how long it has to answer.
 const ASKED: (usize, Duration) = (10_000, Duration::from_secs(30));
 
@@ -79,11 +78,8 @@ impl NatsDepot {
     async fn upload(&self, digest: &str, path: &Path) -> Result<(), Error> {
         let objects = &self.cluster.objects;
         let object = format!("{OBJECTS}{digest}/{}", uuid::Uuid::new_v4().simple());
-        let put = || async {
-            let info = objects.store.put(&*object, &mut File::open(path).await?).await?;
-            Ok::<_, async_nats::Error>(info.size as u64)
-        };
-        let stored = Stored { size: retry("store a file", put).await?, object };
+        let size = objects.upload("store a file", &object, || File::open(path)).await?;
+        let stored = Stored { size: size as u64, object };
         let row = serde_json::to_vec(&stored).map_err(Error::cannot("write a file's row"))?;
         match self.table.swap(digest, ABSENT, row.into()).await? {
             Some(_) => Ok(()),

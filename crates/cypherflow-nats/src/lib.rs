@@ -25,6 +25,7 @@ mod objects;
 mod options;
 mod registry;
 mod table;
+mod upload;
 mod work;
 
 pub use cluster::Cluster;

@@ -8,7 +8,7 @@ use async_nats::jetstream::{
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE};
 use bytes::Bytes;
-use tokio::io::AsyncReadExt;
+use tokio::{io::AsyncReadExt, time::timeout};
 
 use crate::{
     Error,
@@ -18,6 +18,8 @@ use crate::{
 /// The last byte of a [packed](Objects::pack) message says what the others are.
 const INLINE: u8 = 0;
 const NAMED: u8 = 1;
+/// How long a download may get nothing, before it starts again.
+pub(crate) const STALL: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(crate) struct Objects {
@@ -51,14 +53,13 @@ impl Objects {
     }
 
     pub async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
-        retry("store an object", || async { self.store.put(name, &mut &*bytes).await.map(drop) })
-            .await
+        self.upload("store an object", name, || async { Ok(bytes) }).await.map(drop)
     }
 
     pub async fn get(&self, name: &str) -> Result<Vec<u8>, Error> {
         let read = || async {
             let (mut object, mut bytes) = (self.store.get(name).await?, Vec::new());
-            object.read_to_end(&mut bytes).await?;
+            while timeout(STALL, object.read_buf(&mut bytes)).await?? > 0 {}
             Ok::<_, async_nats::Error>(bytes)
         };
         retry("read an object", read).await
@@ -73,8 +74,12 @@ impl Objects {
         };
         retry("remove an object", delete).await?;
         // The client leaves a marker, which would stay for good.
-        let marker = format!("$O.{}.M.{}", self.bucket, URL_SAFE.encode(name));
-        self.purge(&marker).await
+        self.purge(&self.record_of(name)).await
+    }
+
+    /// The subject of the message that describes an object.
+    pub fn record_of(&self, name: &str) -> String {
+        format!("$O.{}.M.{}", self.bucket, URL_SAFE.encode(name))
     }
 
     pub async fn purge(&self, subject: &str) -> Result<(), Error> {

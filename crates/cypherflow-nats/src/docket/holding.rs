@@ -3,13 +3,18 @@
 use std::{sync::Arc, time::Duration};
 
 use cypherflow::cluster::{Charge, Filing, Parting, Running};
-use tokio::sync::{Notify, oneshot};
+use tokio::{
+    sync::{Notify, oneshot},
+    time::timeout,
+};
 
 use super::{Desk, Entry, Standing, off_link};
 use crate::{Error, objects::Objects, table::ABSENT};
 
 /// A submission whose client waits is entered once it has run this long. Most have ended by then.
 const ENTRY_AGE: Duration = Duration::from_millis(50);
+/// How much longer the client of one that could not be entered waits for its outcome to be stored.
+const LAST_CHANCE: Duration = Duration::from_secs(1);
 
 type Stored = oneshot::Sender<Result<(), cypherflow::Error>>;
 
@@ -59,7 +64,8 @@ impl Holder {
                 biased;
                 parting = &mut parting => break parting,
                 () = is_due, if is_new => {
-                    let entered = self.enter(Standing::Owned(self.desk.link.member)).await;
+                    let (link, standing) = (&self.desk.link, Standing::Owned(self.desk.link.member));
+                    let entered = within(link.options.log.patience, self.enter(standing)).await;
                     self.tell(entered);
                 }
                 () = doubt.notified(), if self.row.is_some() => self.check().await,
@@ -120,7 +126,12 @@ impl Holder {
         filing: &Filing,
         report: Box<dyn FnOnce(Result<bool, cypherflow::Error>) + Send>,
     ) -> Result<(), Error> {
-        let mut committed = self.commit(filing).await;
+        // Its client has then waited for NATS once already.
+        let is_unentered = self.row.is_none() && self.stored.is_none();
+        let mut committed = match is_unentered {
+            true => within(LAST_CHANCE, self.commit(filing)).await,
+            false => self.commit(filing).await,
+        };
         let verdict = match &committed {
             Ok(stored) => Ok(stored.is_some()),
             // No other engine knows of it, so none can tell its client anything else.
@@ -129,6 +140,9 @@ impl Holder {
         };
         self.tell(committed.as_ref().map(drop).map_err(Clone::clone));
         off_link(|| report(verdict)).await?;
+        if is_unentered && committed.is_err() {
+            committed = self.commit(filing).await;
+        }
         // Nobody takes it over from an engine that lives.
         while committed.is_err() && self.row.is_some() && !*self.desk.is_closed.borrow() {
             committed = self.commit(filing).await;
@@ -149,4 +163,12 @@ impl Holder {
         };
         Ok(revision.map(|revision| (outcome, revision)))
     }
+}
+
+async fn within<T>(
+    limit: Duration,
+    request: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    let silence = || Error::Nats(format!("NATS has not stored the submission within {limit:?}"));
+    timeout(limit, request).await.unwrap_or_else(|_| Err(silence()))
 }

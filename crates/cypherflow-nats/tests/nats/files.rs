@@ -129,3 +129,29 @@ async fn an_altered_object_is_refused_and_can_be_stored_again() {
     first.files().write("right").unwrap();
     assert_eq!(second.files().read(&file).unwrap(), b"right");
 }
+
+#[test]
+fn a_file_that_does_not_fit_is_refused_and_takes_no_room() {
+    let mut nats = Nats::with_settings(1, "jetstream { store_dir: n0, max_file_store: 4MB }");
+    let (first, second) = (engine(&nats, Duration::ZERO), engine(&nats, Duration::ZERO));
+    let refusal = first.files().write(&vec![1; 5 << 20][..]).unwrap_err().to_string();
+    assert!(refusal.contains("NATS has no room for it"), "{refusal}");
+    // Until it starts again, server 2.9.10 counts what has been purged as used.
+    nats.kill(0);
+    nats.start(0);
+    let content = vec![2; 2 << 20];
+    let file = ingest(&first, &content, STORE);
+    assert!(second.files().read(&file).unwrap() == content);
+}
+
+#[test]
+fn files_and_writes_pass_a_server_that_takes_only_small_messages() {
+    let nats = Nats::with_settings(1, "max_payload: 32KB");
+    let (first, second) = (engine(&nats, Duration::ZERO), engine(&nats, Duration::ZERO));
+    let text = "x".repeat(300_000);
+    let file = ingest(&first, text.as_bytes(), STORE);
+    assert!(second.files().read(&file).unwrap() == text.as_bytes());
+    first.query_blocking(Query::new("CREATE (:Note {text: $text})").param("text", text)).unwrap();
+    let read = second.query_blocking(Query::new("MATCH (n:Note) RETURN size(n.text)"));
+    assert_eq!(read.unwrap().value::<i64>().unwrap(), 300_000);
+}

@@ -234,3 +234,20 @@ async fn a_large_request_leaves_nothing_behind() {
     handle.cancel();
     wait_until("only its outcome is left", || streams.map(messages) == [0, 0, 1]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_submission_waits_for_an_absent_server_only_once() {
+    let (mut nats, gate) = (Nats::single(), Gate::default());
+    let cluster = Cluster::connect(options(&nats).patience(Duration::from_secs(3))).unwrap();
+    let engine = cluster.engine(gate.builder()).unwrap();
+    nats.kill(0);
+    let both = async {
+        tokio::join!(engine.run(gated("awaited").tracked()), engine.accept(gated("accepted")))
+    };
+    // That is less than one request to a bucket is tried for.
+    let ended = tokio::time::timeout(Duration::from_secs(25), both).await;
+    let (awaited, accepted) = ended.expect("the engine's patience holds");
+    let awaited = awaited.unwrap();
+    assert!(awaited.errors()[0].contains("the cluster is unavailable"), "{awaited:?}");
+    assert!(matches!(accepted, Err(Error::Cluster(_))));
+}
