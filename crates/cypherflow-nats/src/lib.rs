@@ -8,7 +8,6 @@
 //! let engine = cluster.engine(Engine::builder())?;
 //! # Ok::<(), cypherflow_nats::Error>(())
 //! ```
-#![allow(dead_code)]
 
 mod checkpoints;
 mod claims;
