@@ -14,7 +14,7 @@ pub trait Log: Send + Sync + 'static {
     fn limits(&self) -> LogLimits;
 
     /// Stores `message`, and returns its position. After an error the engine calls again with the same
-    /// `id`, and the message is then stored once.
+    /// `id`, and the message should then be stored once. Engines pass over a repeat.
     fn append(&self, id: &str, message: &[u8]) -> Result<u64, Error>;
 
     /// Some of the messages that follow position `after`. If there is none, it waits for a moment.

@@ -15,7 +15,7 @@ use cypherflow_graph::{
 use cypherflow_store::Membership;
 use parking_lot::Mutex;
 
-use super::{Lease, apply::Stamp, lease::Queue};
+use super::{Lease, apply::Stamp, lease::Queue, repeats::Repeats};
 use crate::{
     engine::Shared,
     experience::{Facts, Ledger, Linked, Proposal},
@@ -49,6 +49,7 @@ pub(super) struct Standing {
     /// Each label that a result has had. Engines differ in their tasks and in what they have collected,
     /// so only this can say for all of them which labels facts may not have.
     pub result_labels: BTreeSet<Symbol>,
+    pub repeats: Repeats,
 }
 
 /// The part of a [`Cut`] that is neither results nor facts, as folders and checkpoints keep it.
@@ -185,20 +186,24 @@ impl State {
         it.result_labels.iter().for_each(|label| out.put_text(label.as_str()));
         out.put_count(*facts_version);
         queue.write(&mut out);
+        it.repeats.write(&mut out);
         out
     }
 
     pub fn read(bytes: &[u8]) -> Result<Self, Malformed> {
         let from = &mut Decoder::new(bytes);
-        let standing = Standing {
+        let mut standing = Standing {
             position: from.count()?,
             mark: (from.count()?, from.count()?),
             checkpoint_position: from.count()?,
             log_bytes: from.count()?,
             checkpoint_bytes: from.count()?,
             result_labels: from.list(Decoder::symbol)?,
+            repeats: Repeats::default(),
         };
-        Ok(Self { standing, facts_version: from.count()?, queue: Queue::read(from)? })
+        let (facts_version, queue) = (from.count()?, Queue::read(from)?);
+        standing.repeats = Repeats::read(from)?;
+        Ok(Self { standing, facts_version, queue })
     }
 }
 
@@ -209,7 +214,7 @@ mod tests {
     /// Folders and checkpoints hold these bytes.
     #[test]
     fn the_state_keeps_its_form() {
-        let bytes = b"\x01\x02\x03\x04\x05\x06\x01\x01L\x07\x08\x02\x09\x0a";
+        let bytes = b"\x01\x02\x03\x04\x05\x06\x01\x01L\x07\x08\x02\x09\x0a\x0b\x0c";
         let state = State::read(bytes).unwrap();
         let it = &state.standing;
         assert_eq!((it.position, it.mark, state.facts_version), (1, (2, 3), 7));

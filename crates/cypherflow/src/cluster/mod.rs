@@ -18,6 +18,7 @@ mod message;
 mod mirror;
 mod offers;
 mod outbox;
+mod repeats;
 mod replica;
 mod results;
 

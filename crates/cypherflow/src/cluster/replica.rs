@@ -188,7 +188,8 @@ impl Replica {
         // First, so that a message from a later release changes nothing.
         let Opened { stamp, first, entries } = open(message).map_err(unreadable)?;
         let _applying = self.mirror.applying.lock();
-        for (number, (kind, bytes)) in (first..).zip(entries) {
+        let is_new = self.mirror.standing.lock().repeats.is_new(stamp.author, first);
+        for (number, (kind, bytes)) in (first..).zip(entries).filter(|_| is_new) {
             let took_effect = apply(shared, stamp, kind, bytes)?;
             if stamp.author == self.member {
                 self.outbox.answer(number, took_effect);

@@ -123,3 +123,19 @@ async fn the_claim_of_an_engine_that_went_unnoticed_is_freed() {
     tasks.gate.add_permits(1);
     assert_eq!(value(&late, ask("Gated", 0)).await, 2);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn messages_that_are_stored_twice_do_not_bring_back_a_forgotten_result() {
+    let (nats, tasks) = (Nats::single(), Tasks::new());
+    let engine = join(&nats, "only").engine(tasks.builder()).unwrap();
+    let jetstream = async_nats::jetstream::new(async_nats::connect(nats.url()).await.unwrap());
+    assert_eq!(value(&engine, ask("Ticket", 0)).await, 1);
+    let log = jetstream.get_stream("cypherflow_log").await.unwrap();
+    engine.forget(Forget::new().task("Ticket")).await.unwrap();
+
+    for position in 1..=log.cached_info().state.last_sequence {
+        let message = log.get_raw_message(position).await.unwrap();
+        jetstream.publish(message.subject, message.payload).await.unwrap().await.unwrap();
+    }
+    assert_eq!(value(&engine, ask("Ticket", 0)).await, 2);
+}
