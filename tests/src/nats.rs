@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    net::{TcpListener, TcpStream},
+    net::{TcpListener, TcpStream, UdpSocket},
     process::{Child, Command, Stdio},
 };
 
@@ -15,6 +15,7 @@ use crate::{nats_server, wait_until};
 pub struct Nats {
     nodes: Vec<Node>,
     folder: TempDir,
+    _held: Vec<UdpSocket>,
 }
 
 #[derive(Debug)]
@@ -36,12 +37,11 @@ impl Nats {
 
     /// So many servers, each with these further lines in its configuration.
     pub fn with_settings(count: usize, settings: &str) -> Self {
-        let held =
-            Vec::from_iter((0..2 * count).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()));
-        let ports = Vec::from_iter(held.into_iter().map(|it| it.local_addr().unwrap().port()));
+        let held = Vec::from_iter(reserved_ports().take(2 * count));
+        let ports = Vec::from_iter(held.iter().map(|it| it.local_addr().unwrap().port()));
         let (clients, routes) = ports.split_at(count);
         let nodes = clients.iter().map(|&port| Node { port, process: None }).collect();
-        let mut nats = Self { nodes, folder: TempDir::new().unwrap() };
+        let mut nats = Self { nodes, folder: TempDir::new().unwrap(), _held: held };
         let peers = Vec::from_iter(routes.iter().map(|port| format!("nats://127.0.0.1:{port}")));
         for (node, (port, route)) in clients.iter().zip(routes).enumerate() {
             let mut config = format!(
@@ -90,4 +90,15 @@ impl Drop for Nats {
     fn drop(&mut self) {
         (0..self.nodes.len()).for_each(|node| self.kill(node));
     }
+}
+
+/// Free TCP ports below those that the system hands out, so that a server can come back on its own. The
+/// UDP port of the same number keeps other tests, in any process, from choosing one.
+fn reserved_ports() -> impl Iterator<Item = UdpSocket> {
+    // Not the last ones again, since a client of a test that has ended may still be reconnecting.
+    let start = fastrand::u16(20_000..30_000);
+    (start..32_000).filter_map(|port| {
+        let held = UdpSocket::bind(("127.0.0.1", port)).ok()?;
+        TcpListener::bind(("127.0.0.1", port)).ok().map(|_| held)
+    })
 }
