@@ -11,7 +11,7 @@ use crate::{
     Invocation, Manifest,
     arguments::{self, Common, Place},
     cluster,
-    commands::{self, init, serve},
+    commands::{self, completions, init, serve},
     error::{BoxError, Error},
     interrupt::Interrupts,
     output,
@@ -136,6 +136,9 @@ impl Service {
         let own = self.commands.iter().find(|(command, _)| command.get_name() == name);
         if own.is_none() && name == init::NAME {
             return init::execute(self.program.get_name(), matches);
+        }
+        if own.is_none() && name == completions::NAME {
+            return completions::execute(self.describe(), matches);
         }
         let serves = own.is_none() && name == serve::NAME;
         let has_no_engine = own.is_none() && cluster::has_command(name);

@@ -1,6 +1,7 @@
 //! The commands that every service has. Each module describes one to clap, and executes it.
 
 pub(crate) mod backup;
+pub(crate) mod completions;
 mod explain;
 mod export;
 mod fetch;
@@ -24,8 +25,8 @@ use crate::{error::Error, session::Session};
 type Execute = fn(&Session, &ArgMatches) -> Result<(), Error>;
 type Describe = fn(Command) -> Command;
 
-/// All but `serve`, which takes more of the service than its engine, and `init` and `restore`,
-/// which take less.
+/// All but `serve`, which takes more of the service than its engine, and `init`, `restore` and
+/// `completions`, which take less.
 const COMMANDS: &[(&str, Describe, Execute)] = &[
     ("run", run::describe, run::execute),
     ("watch", watch::describe, watch::execute),
@@ -48,6 +49,7 @@ pub(crate) fn describe() -> impl Iterator<Item = Command> {
             backup::describe_restore(Command::new(backup::RESTORE)),
             serve::describe(Command::new(serve::NAME)),
             init::describe(Command::new(init::NAME)),
+            completions::describe(Command::new(completions::NAME)),
         ])
         .chain(crate::cluster::describe())
 }

@@ -1,5 +1,7 @@
 //! The commands, through the real `cypherflow` binary and the example service.
 
+#[cfg(unix)]
+mod completions;
 mod explain;
 mod export;
 mod import;
