@@ -68,3 +68,10 @@ fn run_gated(sandbox: &Sandbox, server: &Served) -> Running {
 fn wait_for_status(sandbox: &Sandbox, status: &str) {
     wait_until(status, || statuses(sandbox) == json!([[status]]));
 }
+
+/// `.ci/run` runs this first, since it unpacks the server that the browser and Tilt tests need.
+#[test]
+fn there_is_a_nats_server() {
+    let nats = Sandbox::new(cypherflow_tests::nats_server().to_str().unwrap());
+    assert!(nats.call(&["--version"]).stdout.starts_with("nats-server: v2."));
+}

@@ -1,7 +1,7 @@
 //! Runs the openCypher Technology Compatibility Kit.
 //!
-//! `OPENCYPHER_TCK=DIR cargo test --release -p cypherflow-query --test tck [-- FILTER]`, where DIR
-//! holds the kit's `features` and `graphs` folders.
+//! `OPENCYPHER_TCK=DIR cargo test --workspace --test tck [-- FILTER]`, where DIR holds the
+//! kit's `features` and `graphs` folders.
 
 mod effects;
 mod scenario;
