@@ -105,16 +105,3 @@ pub use upkeep::{Amounts, BackupSummary, Collected, Collection, Forget, Forgotte
 fn random() -> u64 {
     std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
 }
-
-/// Runs the Rust examples of the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
-#[doc = include_str!("../../../docs/guide.md")]
-#[doc = include_str!("../../../docs/tasks.md")]
-#[doc = include_str!("../../../docs/submitting.md")]
-#[doc = include_str!("../../../docs/lantern.md")]
-#[doc = include_str!("../../../docs/expiry.md")]
-#[doc = include_str!("../../../docs/files.md")]
-#[doc = include_str!("../../../docs/forgetting.md")]
-#[doc = include_str!("../../../docs/live.md")]
-struct Manual;

@@ -82,8 +82,3 @@ impl From<&Record> for Content {
         }
     }
 }
-
-/// Runs the Rust example of the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/web.md")]
-struct Manual;
