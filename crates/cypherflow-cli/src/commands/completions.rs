@@ -15,10 +15,28 @@ pub(crate) fn describe(command: Command) -> Command {
         .arg(Arg::new("SHELL").required(true).value_parser(value_parser!(Shell)))
 }
 
-pub(crate) fn execute(mut program: Command, matches: &ArgMatches) -> Result<(), Error> {
+pub(crate) fn execute(program: Command, matches: &ArgMatches) -> Result<(), Error> {
     let Some(&shell) = matches.get_one::<Shell>("SHELL") else { return Ok(()) };
-    let (name, mut script) = (program.get_name().to_owned(), Vec::new());
-    // Not straight to standard output, since this panics when it cannot write.
-    clap_complete::generate(shell, &mut program, name, &mut script);
-    Ok(io::stdout().write_all(&script)?)
+    let name = matches.get_one::<String>("name").map_or(program.get_name(), String::as_str);
+    // The scripts do not quote it.
+    if !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+        return Err(Error::BadInput(format!(
+            "`{name}` is no plain name of a program; give the one to complete with --name"
+        )));
+    }
+    let script = if shell == Shell::Bash {
+        // With a hyphen in the name, clap_complete's script would complete nothing after a command.
+        let plain = name.replace('-', "_");
+        let registration = |name| format!("-o default {name}\n");
+        script(shell, &program, &plain).replace(&registration(&*plain), &registration(name))
+    } else {
+        script(shell, &program, name)
+    };
+    Ok(io::stdout().write_all(script.as_bytes())?)
+}
+
+fn script(shell: Shell, program: &Command, name: &str) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut program.clone(), name, &mut script);
+    String::from_utf8_lossy(&script).into()
 }
