@@ -34,7 +34,7 @@ pub(crate) use snapshot::fact_of;
 pub(crate) use sweeper::Sweeper;
 pub use write_lock::WriteLimits;
 
-use crate::live::Observed;
+use crate::{files::Loan, live::Observed};
 
 /// A snapshot of Experience.
 pub(crate) struct Experience {
@@ -42,11 +42,13 @@ pub(crate) struct Experience {
     pub results: ResultsView,
     /// For a live submission, the same facts, to be read through this.
     pub observed: Option<Observed>,
+    /// For a submission, which may copy the files of its facts.
+    pub _loan: Option<Loan>,
 }
 
 impl Experience {
     pub fn new(facts: Arc<Graph>, results: ResultsView) -> Self {
-        Self { facts, results, observed: None }
+        Self { facts, results, observed: None, _loan: None }
     }
 
     /// The record of a node that a submission copies.

@@ -5,6 +5,7 @@ mod error;
 mod following;
 mod glob;
 mod ingest;
+mod loans;
 mod pins;
 mod reading;
 mod root;
@@ -25,6 +26,8 @@ use cypherflow_store::{Blobs, Stop};
 pub use error::FileError;
 pub(crate) use following::{Finding, Follower};
 use ingest::Intake;
+pub(crate) use loans::Loan;
+use loans::Loans;
 use parking_lot::Mutex;
 use pins::Pinboard;
 pub(crate) use pins::Pins;
@@ -59,6 +62,7 @@ struct Inner {
     /// Until when each upload stays, though nothing may name it yet.
     uploads: Mutex<foldhash::HashMap<blake3::Hash, u64>>,
     pinboard: Pinboard,
+    loans: Loans,
     blobs: Blobs,
     reach: Mutex<Reach>,
     /// Empty outside a cluster.
@@ -70,9 +74,9 @@ struct Inner {
 impl Files {
     /// Touches no disk, since the folder may turn out to be another process's.
     pub(crate) fn new(data_folder: Option<&Path>) -> Self {
-        let (blobs, (reach, uploads, pinboard, depot, downloads)) =
+        let (blobs, (reach, uploads, pinboard, loans, depot, downloads)) =
             (Blobs::new(data_folder), Default::default());
-        Self(Arc::new(Inner { blobs, reach, uploads, pinboard, depot, downloads }), None)
+        Self(Arc::new(Inner { blobs, reach, uploads, pinboard, loans, depot, downloads }), None)
     }
 
     pub(crate) fn blobs(&self) -> &Blobs {
@@ -134,16 +138,19 @@ impl Files {
     pub fn adopt(&self, path: impl AsRef<Path>) -> Result<File, FileError> {
         let path = path.as_ref();
         let source = access::open_anywhere(path).map_err(FileError::at(path.display()))?;
+        let _hold = self.hold_upload();
         self.made(self.0.blobs.adopt(path, &source)?)
     }
 
     /// What `file(path)` gives in Cypher.
     pub fn ingest(&self, path: &str) -> Result<File, FileError> {
+        let _hold = self.hold_upload();
         self.intake(path)?.file(path).inspect(|file| self.note_upload(file))
     }
 
     /// What `files(glob)` gives in Cypher.
     pub fn ingest_all(&self, glob: &str) -> Result<Vec<File>, FileError> {
+        let _hold = self.hold_upload();
         self.intake(glob)?.files(glob).inspect(|all| all.iter().for_each(|it| self.note_upload(it)))
     }
 

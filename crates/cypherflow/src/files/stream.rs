@@ -34,6 +34,7 @@ pub struct FileWriter {
 impl FileWriter {
     /// Stores what has been written. With a data folder, it is on disk when this returns.
     pub fn finish(self) -> Result<File, FileError> {
+        let _hold = self.files.hold_upload();
         self.files.made(self.files.0.blobs.finish(self.writer)?)
     }
 }

@@ -19,6 +19,11 @@ impl Files {
         Self(self.0.clone(), Some(clock.clone()))
     }
 
+    /// Keeps what is being uploaded, until it has been [noted](Self::note_upload).
+    pub(super) fn hold_upload(&self) -> Option<Hold> {
+        self.1.as_ref().map(|_| self.0.blobs.hold())
+    }
+
     pub(super) fn note_upload(&self, file: &File) {
         if let Some(until) = self.1.as_ref().map(|clock| clock.now().saturating_add(UPLOAD_TIME)) {
             self.0.uploads.lock().insert(file.blob.digest, until);

@@ -48,7 +48,8 @@ pub(super) struct Keeper {
 
 impl Keeper {
     pub fn new(engine: Engine, inbox: Arc<Inbox>, submission: Submission) -> Self {
-        let observed = Observed::new(engine.shared(), submission.folder.clone());
+        let facts = engine.shared().facts.snapshot();
+        let observed = Observed::new(engine.shared(), facts, submission.folder.clone());
         let (whole, table) = (None, Table::default());
         Self {
             max_notes: 0,
@@ -115,8 +116,9 @@ impl Keeper {
             return Ok(None);
         }
         self.is_lost |= has_changed;
-        let facts = self.engine.shared().facts.snapshot();
-        let older = std::mem::replace(&mut self.observed.facts, facts);
+        // Until the files that it copies from them are pinned.
+        let facts = self.engine.shared().borrow_facts();
+        let older = std::mem::replace(&mut self.observed.facts, Arc::clone(&*facts));
         let revised = match self.apply(edits).and_then(|nodes| self.assess(&older, nodes)) {
             None => None,
             Some((nodes, facts)) if nodes.is_empty() && facts.is_empty() && !is_asked => {
@@ -250,7 +252,8 @@ impl Keeper {
         self.is_lost = true;
         self.whole.iter_mut().for_each(|whole| whole.1 = None);
         let shared = self.engine.shared();
-        self.observed = Observed::new(shared, self.submission.folder.clone());
+        let facts = shared.borrow_facts();
+        self.observed = Observed::new(shared, Arc::clone(&*facts), self.submission.folder.clone());
         self.share.release(None);
         self.outside.restart(shared)?;
         let (expression, parser, work) = shared.parse(self.submission.clone())?;

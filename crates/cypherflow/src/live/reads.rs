@@ -132,17 +132,11 @@ pub(crate) struct Observed {
 }
 
 impl Observed {
-    /// The facts as they are now, with nothing read yet.
-    pub fn new(shared: &Shared, folder: WorkingFolder) -> Self {
+    /// With nothing read yet.
+    pub fn new(shared: &Shared, facts: Arc<Graph>, folder: WorkingFolder) -> Self {
         let (files, pins) = Reading::of_watch(&shared.files, folder);
         let tasks = shared.tasks.current().into_owned();
-        Self {
-            facts: shared.facts.snapshot(),
-            tasks,
-            reads: Arc::default(),
-            files: Arc::new(files),
-            pins,
-        }
+        Self { facts, tasks, reads: Arc::default(), files: Arc::new(files), pins }
     }
 
     fn inner(&self) -> &Graph {

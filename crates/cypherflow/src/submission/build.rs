@@ -93,11 +93,13 @@ struct Written {
 impl Site<'_> {
     pub fn experience(&self) -> Experience {
         let Some(observed) = self.observed else {
-            return self.shared.experience(Versions::Current);
+            let loan = self.shared.borrow_facts();
+            let (facts, results) = (Arc::clone(&*loan), self.shared.ledger.view(Versions::Current));
+            return Experience { facts, results, observed: None, _loan: Some(loan) };
         };
         let (facts, results) =
             (Arc::clone(&observed.facts), self.shared.ledger.view(Versions::Current));
-        Experience { facts, results, observed: Some(observed.clone()) }
+        Experience { facts, results, observed: Some(observed.clone()), _loan: None }
     }
 
     pub(super) fn context<'a>(&'a self, params: &'a Params) -> Context<'a> {

@@ -147,6 +147,8 @@ fn collect_in_turn(shared: &Shared, options: &Collection) -> Result<Collected, E
     // In this order, whatever moves from one to the next meanwhile is seen at least once.
     let (files, watch) = (shared.sweep_files(), shared.ledger.watch());
     let blobs = shared.files.blobs().list().map_err(io_error)?;
+    let mut of_facts = Named::default();
+    of_facts.facts(shared);
     let holdings = Holdings::gather(shared);
     let history = shared.history.records();
     let (snapshot, recency) = (shared.ledger.snapshot(), shared.ledger.recency());
@@ -154,8 +156,6 @@ fn collect_in_turn(shared: &Shared, options: &Collection) -> Result<Collected, E
         (&snapshot.results, HashMap::from_iter(blobs.iter().map(|it| (it.digest, it.size))));
 
     let mut tally = Tally::new(results, &sizes);
-    let mut of_facts = Named::default();
-    of_facts.graph(&shared.facts.snapshot());
     tally.files.extend(of_facts.blobs().map(|blob| blob.digest));
     tally.files.extend(shared.files.kept(shared.clock.now()));
     holdings.keep(results, watch.first_new, &mut tally);

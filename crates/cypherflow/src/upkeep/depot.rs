@@ -32,12 +32,15 @@ impl Shared {
     /// Those of these files that its running work, its history or an upload needs.
     pub fn needed_files(&self, mut digests: Vec<String>) -> Vec<String> {
         // In this order, whatever moves from one to the next meanwhile is seen at least once.
-        let (_sweep, holdings) = (self.sweep_files(), Holdings::gather(self));
+        let (_sweep, mut of_facts) = (self.sweep_files(), Named::default());
+        of_facts.facts(self);
+        let holdings = Holdings::gather(self);
         let (history, snapshot) = (self.history.records(), self.ledger.snapshot());
         let sizes = HashMap::default();
         let mut tally = Tally::new(&snapshot.results, &sizes);
         holdings.keep(&snapshot.results, u32::MAX, &mut tally);
         history.iter().for_each(|record| _ = tally.keep_record(record, u64::MAX));
+        tally.files.extend(of_facts.blobs().map(|blob| blob.digest));
         tally.files.extend(self.files.kept(self.clock.now()));
         let is_needed = |it| tally.files.contains(&it) || self.files.blobs().is_in_use(it);
         digests.retain(|digest| blake3::Hash::from_hex(digest).is_ok_and(is_needed));

@@ -7,7 +7,7 @@ use cypherflow_store::{
 use foldhash::{HashMap, HashSet};
 use roaring::RoaringBitmap;
 
-use crate::File;
+use crate::{File, engine::Shared};
 
 /// The files that some values name.
 #[derive(Default)]
@@ -45,6 +45,19 @@ impl Named {
         graph.nodes_from(0).for_each(|(_, node)| self.properties(&node.properties));
         let rels = (0..graph.rel_slots()).filter_map(|rel| graph.rel(rel));
         rels.for_each(|rel| self.properties(rel.properties()));
+    }
+
+    /// Those of the facts, as they are now and as running work still reads them.
+    pub fn facts(&mut self, shared: &Shared) {
+        let (now, lent) = shared.facts_in_use();
+        self.graph(&now);
+        for older in lent {
+            let changes = now.changes_since(&older);
+            let nodes = changes.nodes.iter().filter_map(|&node| older.node(node));
+            nodes.for_each(|node| self.properties(&node.properties));
+            let rels = changes.rels.iter().filter_map(|&rel| older.rel(rel));
+            rels.for_each(|rel| self.properties(rel.properties()));
+        }
     }
 
     pub fn results(&mut self, results: &Results) {

@@ -335,3 +335,26 @@ async fn a_backup_restores_whole_or_not_at_all() {
     runs.take();
     assert_eq!((answer(&restored, many("Written", 1, 3)).await, runs.take()), ("3".into(), 1));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_submission_keeps_the_files_of_facts_that_go_while_it_reads_them() {
+    let size = unary("Size").compute(|inputs| {
+        Ok([("value", inputs.files().read(&inputs.get("a", "file")?)?.len() as i64)])
+    });
+    let dial = Dial::default();
+    let engine = dial.builder().task(size).build().unwrap();
+    let file = engine.files().write("four").unwrap();
+    let store = cypherflow::Query::new("CREATE (:Doc {file: $file})").param("file", file);
+    engine.query(store).await.unwrap();
+    dial.advance(7200);
+
+    // The second file shows that it has its snapshot. It then takes a while to come to the fact.
+    let slow =
+        "WITH file('Cargo.toml') AS sign UNWIND range(1, 3000) AS x UNWIND range(1, 3000) AS y
+                WITH sum(x * y) AS total MATCH (d:Doc) CREATE (d)-[:IN]->(s:Size) RETURN s.value";
+    let handle = engine.submit(slow).unwrap();
+    until(|| engine.files().stored().unwrap().len() == 2).await;
+    query(&engine, "MATCH (d:Doc) DELETE d");
+    engine.collect(Collection::new()).await.unwrap();
+    assert_eq!(show(soon(handle.wait()).await.unwrap().success().unwrap()), "4");
+}
