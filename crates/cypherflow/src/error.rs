@@ -80,6 +80,9 @@ pub enum Error {
     /// The engine's cluster cannot be reached or used. A write may have taken effect all the same.
     #[error("the cluster is unavailable: {0}")]
     Cluster(String),
+    /// The engine has been [closed](crate::Engine::close).
+    #[error("the engine has been closed")]
+    Closed,
     /// Rows do not have the shape or the types that were asked for.
     #[error("{0}")]
     Read(String),
@@ -102,7 +105,7 @@ impl Error {
     }
 
     pub(crate) fn closed() -> Self {
-        Self::Refused("the engine has been closed".into())
+        Self::Closed
     }
 
     pub(crate) fn syntax(mistake: Diagnostic, text: &str) -> Self {

@@ -59,7 +59,8 @@ impl Watch {
             match next {
                 None => return Ok(()),
                 Some(Ok(update)) => printer.update(&update)?,
-                Some(Err(error)) if is_first || matches!(error, cypherflow::Error::Internal(_)) => {
+                Some(Err(error)) if is_first => return Err(error.into()),
+                Some(Err(error @ (cypherflow::Error::Internal(_) | cypherflow::Error::Closed))) => {
                     return Err(error.into());
                 }
                 Some(Err(error)) => printer.refusal(&error)?,

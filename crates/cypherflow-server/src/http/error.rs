@@ -58,9 +58,11 @@ impl From<Error> for ApiError {
         let status = match &error {
             Error::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Error::Busy(_) => StatusCode::TOO_MANY_REQUESTS,
-            Error::Suspended(_) | Error::Moved(_) | Error::Contended(_) | Error::Cluster(_) => {
-                StatusCode::SERVICE_UNAVAILABLE
-            }
+            Error::Suspended(_)
+            | Error::Moved(_)
+            | Error::Contended(_)
+            | Error::Cluster(_)
+            | Error::Closed => StatusCode::SERVICE_UNAVAILABLE,
             error if error.is_bad_input() => StatusCode::BAD_REQUEST,
             Error::Cypher(_) | Error::Graph(_) | Error::HistoryTooLarge { .. } => {
                 StatusCode::UNPROCESSABLE_ENTITY

@@ -217,7 +217,7 @@ impl Feed for Updates {
                 written.await.map(|written| *out = written).is_ok()
             }
             Some(Some(Err(error))) => {
-                let goes_on = !matches!(error, Error::Internal(_));
+                let goes_on = !matches!(error, Error::Internal(_) | Error::Closed);
                 out.field("event", "refused").data(&ApiError::from(error));
                 goes_on
             }

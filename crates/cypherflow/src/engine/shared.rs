@@ -82,6 +82,8 @@ impl Shared {
 
     pub(super) fn close(&self) {
         self.upkeep.close();
+        // Live submissions that are idle wait for this.
+        self.facts.changed.notify_waiters();
         self.facts.sweeper.stop();
         self.docket.get().iter().for_each(|docket| docket.bequeath_to(None));
         self.runs().iter().for_each(Run::cancel);

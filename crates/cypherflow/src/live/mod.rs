@@ -136,10 +136,13 @@ impl Watch {
     ///
     /// An error means that the submission is bad input as things stand, or that the engine has
     /// long been too busy. The rows stay as they were, and it is tried again when that may have changed.
-    /// It needs a runtime with a clock.
+    /// Only [`Error::Closed`] and [`Error::Internal`] are final. It needs a runtime with a clock.
     pub async fn next(&mut self) -> Result<Update, Error> {
         loop {
             self.wait_for_change().await;
+            if self.engine.shared().upkeep.is_closed() {
+                return Err(Error::Closed);
+            }
             if matches!(self.stage, Stage::Idle(_)) {
                 self.engine.catch_up().await?;
             }
@@ -195,7 +198,8 @@ impl Watch {
             let look_at = keeper.look_at();
             let is_due =
                 self.is_due || keeper.is_behind() || look_at.is_some_and(|at| at <= Instant::now());
-            if self.inbox.has_edits() || (is_due && Instant::now() >= self.not_before) {
+            let is_urgent = self.inbox.has_edits() || self.engine.shared().upkeep.is_closed();
+            if is_urgent || (is_due && Instant::now() >= self.not_before) {
                 return;
             }
             let alarm = if is_due { Some(self.not_before) } else { look_at };

@@ -12,7 +12,7 @@ use std::{
     io,
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
     },
 };
 
@@ -25,16 +25,22 @@ use crate::{Error, engine::Shared};
 
 #[derive(Default)]
 pub(crate) struct Upkeep {
-    /// Whether the engine has been closed. A collection holds it, so there is one at a time, and none
-    /// touches a data folder that another process may have by then.
-    is_closed: Mutex<bool>,
+    /// A collection holds it, so there is one at a time, and none touches a data folder that another
+    /// process may have by then.
+    turn: Mutex<()>,
+    is_closed: AtomicBool,
     keeper: keeper::Keeper,
     forgets: AtomicU64,
 }
 
 impl Upkeep {
-    fn turn(&self) -> Result<MutexGuard<'_, bool>, Error> {
-        Some(self.is_closed.lock()).filter(|is_closed| !**is_closed).ok_or_else(Error::closed)
+    fn turn(&self) -> Result<MutexGuard<'_, ()>, Error> {
+        Some(self.turn.lock()).filter(|_| !self.is_closed()).ok_or_else(Error::closed)
+    }
+
+    /// Whether the engine has been closed.
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(SeqCst)
     }
 
     /// How often results have been forgotten.
@@ -45,7 +51,8 @@ impl Upkeep {
     /// Waits for a collection that is under way.
     pub fn close(&self) {
         self.keeper.stop();
-        *self.is_closed.lock() = true;
+        self.is_closed.store(true, SeqCst);
+        drop(self.turn.lock());
     }
 }
 

@@ -140,3 +140,13 @@ async fn what_its_expansions_read_long_ago_is_let_go() {
     builds.dedup();
     assert_eq!(builds.len(), 2);
 }
+
+#[tokio::test]
+async fn closing_the_engine_ends_a_watch_that_is_waiting() {
+    let (engine, _) = halving();
+    let mut watch = engine.watch(HALVES);
+    next(&mut watch).await;
+    let (ended, ()) = tokio::join!(biased; soon(watch.next()), async { engine.close() });
+    assert!(matches!(ended, Err(Error::Closed)), "{ended:?}");
+    assert!(matches!(soon(watch.next()).await, Err(Error::Closed)));
+}
