@@ -49,6 +49,7 @@ impl Engine {
         &self,
         write: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E> + Send + 'static,
     ) -> Result<T, E> {
+        self.shared().facts.check_not_writing()?;
         self.catch_up().await?;
         let (reply, answer) = oneshot::channel();
         let write: Write = Box::new(move |shared, turn| {

@@ -35,7 +35,7 @@ pub use transaction::Transaction;
 
 use crate::{
     Error, FileSweep, Files, Handle, Outcome, Prepared, Spec, Submission,
-    run::{Driver, Origin, Posting, Run},
+    run::{Driver, HeldThread, Origin, Posting, Run},
     submission::{Mode, Tracking, Work},
 };
 
@@ -69,6 +69,7 @@ impl Engine {
     ///
     /// The error is for bad input. A submission that fails is an [`Outcome`] with its errors.
     pub async fn run(&self, submission: impl Into<Submission>) -> Result<Outcome, Error> {
+        HeldThread::check()?;
         let (driver, work, _) = self.start_anywhere(submission.into()).await?;
         driver.outcome(work).await
     }
@@ -85,7 +86,7 @@ impl Engine {
     }
 
     /// Does now what dropping the last clone would do: cancels running submissions, then flushes and
-    /// unlocks the data folder. With a data folder, later submissions and writes fail.
+    /// unlocks the data folder. Watches end. With a data folder, later submissions and writes fail.
     pub fn close(&self) {
         self.0.shared.close();
     }

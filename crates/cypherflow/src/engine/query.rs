@@ -149,7 +149,8 @@ impl Engine {
 
     /// Changes facts without Cypher, under the same rules: `edit` is one transaction, undone if it
     /// fails, and on disk when this returns. It blocks the thread, and other writes of facts. Only the
-    /// graph that `edit` is given has its changes: a query from inside it sees the facts as they were.
+    /// graph that `edit` is given has its changes: a query from inside it sees the facts as they were,
+    /// and another write is refused.
     pub fn edit_facts<T, E: From<Error>>(
         &self,
         edit: impl FnOnce(&mut dyn GraphWrite) -> Result<T, E>,

@@ -161,6 +161,11 @@ impl Facts {
         Ok(Turn::new(self, self.lock.lock_blocking(self.lease.as_ref(), cancel)?))
     }
 
+    /// Refuses a thread that is inside a write.
+    pub fn check_not_writing(&self) -> Result<(), Error> {
+        self.lock.check_not_writing()
+    }
+
     /// Whether a writer is waiting for its turn.
     pub fn is_wanted(&self) -> bool {
         self.lock.is_wanted() || self.lease.as_ref().is_some_and(|lease| lease.is_wanted())
@@ -320,6 +325,7 @@ impl Turn {
             files,
             pinned: &mut self.pinned,
         };
+        let _writing = self.facts.lock.writing();
         let value = statement(&mut writer)?;
         crate::buckets::relink(&mut writer.transaction).map_err(Error::from)?;
         self.changes.append(writer.transaction.commit().map_err(Error::from)?);

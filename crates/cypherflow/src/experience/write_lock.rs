@@ -1,6 +1,7 @@
 //! The lock that writers of facts queue for, in order, from threads and futures alike.
 
 use std::{
+    cell::Cell,
     pin::pin,
     sync::{
         Arc,
@@ -38,6 +39,20 @@ impl Default for WriteLimits {
     }
 }
 
+thread_local! {
+    /// The address of the lock under which this thread is running a write, or 0.
+    static WRITING: Cell<usize> = const { Cell::new(0) };
+}
+
+/// While it lives, this thread is refused the lock, for which it would wait in vain.
+pub(super) struct Writing(usize);
+
+impl Drop for Writing {
+    fn drop(&mut self) {
+        WRITING.set(self.0);
+    }
+}
+
 /// The lock, and in a cluster the lease.
 pub(super) type Locked<T> = (OwnedMutexGuard<T>, Option<Tenure>);
 
@@ -54,6 +69,20 @@ impl<T: Default> WriteLock<T> {
 
     pub fn try_lock(&self) -> Option<OwnedMutexGuard<T>> {
         Arc::clone(&self.mutex).try_lock_owned().ok()
+    }
+
+    /// Called by its holder, before it runs code that might ask for it again.
+    pub fn writing(&self) -> Writing {
+        Writing(WRITING.replace(Arc::as_ptr(&self.mutex).addr()))
+    }
+
+    pub fn check_not_writing(&self) -> Result<(), Error> {
+        let why = "a write of facts cannot start inside another, whose end it would wait for; make \
+                   the change on the graph that the outer one is given";
+        match WRITING.get() == Arc::as_ptr(&self.mutex).addr() {
+            true => Err(Error::Refused(why.into())),
+            false => Ok(()),
+        }
     }
 
     pub fn is_wanted(&self) -> bool {
@@ -78,6 +107,7 @@ impl<T: Default> WriteLock<T> {
         {
             return Ok((guard, None));
         }
+        self.check_not_writing()?;
         let waiter = self.join_queue(cancel);
         let mut lock = pin!(self.acquire(lease));
         loop {
@@ -98,6 +128,7 @@ impl<T: Default> WriteLock<T> {
         {
             return Ok((guard, None));
         }
+        self.check_not_writing()?;
         let waiter = self.join_queue(cancel);
         // On a thread of a runtime, a task that has used up its budget would never get the lock.
         let mut lock = pin!(tokio::task::coop::unconstrained(self.acquire(lease)));

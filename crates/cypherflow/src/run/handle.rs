@@ -51,6 +51,7 @@ impl Handle {
     /// A submission that fails or is cancelled is an [`Outcome`] too. The error is for bad input that
     /// shows only when the graph is built, such as a missing parameter.
     pub async fn wait(&self) -> Result<Outcome, Error> {
+        super::HeldThread::check()?;
         self.run.when(|state| state.outcome.clone()).await
     }
 

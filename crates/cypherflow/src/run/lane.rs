@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 use tokio::runtime;
 use tracing::{Instrument, Span};
 
-use super::flights::Ticket;
+use super::{HeldThread, flights::Ticket};
 use crate::{
     Inputs, Output,
     task::{CompiledTask, Computation, Compute, Computed, Usage},
@@ -239,11 +239,18 @@ impl Worker {
             if ticket.wanted().is_none() {
                 continue;
             }
-            match span.in_scope(|| start(inputs, &mut None)) {
-                Started::Finished(finished) => ticket.land(finished),
-                Started::Pending(rest) if self.task.lane.is_blocking => {
-                    ticket.land(runtime.block_on(rest.finish().instrument(span)));
+            let is_blocking = self.task.lane.is_blocking;
+            let is_closure = matches!(self.task.compute, Compute::Plain(_));
+            let held = (is_blocking || is_closure).then(HeldThread::mark);
+            let started = match span.in_scope(|| start(inputs, &mut None)) {
+                Started::Pending(rest) if is_blocking => {
+                    Started::Finished(runtime.block_on(rest.finish().instrument(span.clone())))
                 }
+                started => started,
+            };
+            drop(held);
+            match started {
+                Started::Finished(finished) => ticket.land(finished),
                 Started::Pending(rest) => rest.spawn(ticket, span, &runtime),
             }
         }

@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use super::{Spec, TaskError, policy::Policy};
-use crate::run::{Lane, caught, panicked};
+use crate::run::{HeldThread, Lane, caught, panicked};
 
 pub(super) const CANCELLED: &str = "it was cancelled";
 
@@ -94,6 +94,7 @@ impl Gate {
         let (begin, begun) = oneshot::channel();
         let thread = tokio::task::spawn_blocking(move || {
             _ = begin.send(());
+            let _held = HeldThread::mark();
             // Outside `block_on`, so that a closure may itself block on the runtime.
             let future = start();
             runtime::Handle::current().block_on(unless(unwanted, future))

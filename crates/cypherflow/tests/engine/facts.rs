@@ -243,3 +243,17 @@ async fn a_label_that_was_never_recorded_stays_free() {
     .await;
     assert_eq!(query(&engine, "CREATE (c:Customer {id: 2}) RETURN c.id"), "2");
 }
+
+#[test]
+fn a_write_inside_a_write_is_refused_at_once() {
+    let engine = engine([]);
+    let edit = |facts: &mut dyn cypherflow::graph::GraphWrite| {
+        facts.create_node(cypherflow::Record::new("Outer", ()))?;
+        assert_eq!(query(&engine, "MATCH (n) RETURN count(n)"), "0");
+        let refusal = engine.query_blocking("CREATE (:Inner)").unwrap_err();
+        assert_mentions(&refusal.to_string(), &["inside another"]);
+        Ok::<_, cypherflow::Error>(())
+    };
+    engine.edit_facts(edit).unwrap();
+    assert_eq!(query(&engine, "MATCH (n) SET n.seen = true RETURN labels(n)"), "['Outer']");
+}

@@ -137,3 +137,22 @@ async fn a_long_read_holds_no_submission_up_and_sees_one_snapshot() {
     assert_eq!(soon(read).await.unwrap(), 6);
     assert_eq!(query(&engine, "MATCH (n) RETURN count(n)"), "16");
 }
+
+#[tokio::test]
+async fn a_task_that_holds_its_thread_cannot_wait_for_a_submission() {
+    let limit = std::time::Duration::from_secs(100);
+    for spec in [own("Deep"), own("Deep").blocking(), own("Deep").blocking().timeout(limit)] {
+        let cell = std::sync::Arc::new(std::sync::OnceLock::<cypherflow::Engine>::new());
+        let inner = std::sync::Arc::clone(&cell);
+        let engine = engine([spec.compute(move |inputs| {
+            let deeper = ask("Deep", inputs.get::<i64>("out", "n")? + 1);
+            let outcome = tokio::runtime::Handle::current().block_on(inner.wait().run(deeper))?;
+            Ok([("value", outcome.value::<i64>()?)])
+        })]);
+        cell.set(engine.clone()).unwrap();
+        assert_mentions(
+            &failure(&engine, ask("Deep", 0)).await,
+            &["cannot wait", "Output::expand"],
+        );
+    }
+}
