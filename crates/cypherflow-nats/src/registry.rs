@@ -139,7 +139,14 @@ impl Registry {
 
 impl Follower {
     fn look(&self) -> Result<(), Error> {
-        let (mut adopted, registry) = (self.adopted.lock(), &self.registry);
+        let mut adopted = self.adopted.lock();
+        let looked = self.adopt(&mut adopted);
+        self.engine.doubt_tasks(looked.as_ref().err().map(ToString::to_string));
+        looked
+    }
+
+    fn adopt(&self, adopted: &mut u64) -> Result<(), Error> {
+        let registry = &self.registry;
         let (revision, stored) = registry.link.block_on(registry.fetch())?;
         if revision != *adopted {
             self.engine.adopt(&registry.link.block_on(registry.unpack(&stored))?);
@@ -151,7 +158,7 @@ impl Follower {
     /// The log must go on, so after a failure it tries again in the background.
     fn look_or_retry(self: Arc<Self>) {
         let Err(error) = self.look() else { return };
-        tracing::warn!(%error, "the tasks may be out of date");
+        tracing::warn!(%error, "submissions fail until the tasks can be read");
         self.registry.link.runtime.clone().spawn(async move {
             tokio::time::sleep(Duration::from_secs(1)).await;
             tokio::task::spawn_blocking(|| self.look_or_retry());

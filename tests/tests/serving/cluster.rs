@@ -114,6 +114,10 @@ fn a_worker_is_killed_in_a_task() {
     other.wait_for(AT_THE_GATE);
     site.open();
     assert_all_right(&[&first, &second], &accepted);
+    for part in ["events", "tasks", "graph", "explain"] {
+        let (status, refusal) = second.get(&format!("{}/{part}", accepted[0].1));
+        assert_eq!(status, 421, "{refusal}");
+    }
 }
 
 #[test]

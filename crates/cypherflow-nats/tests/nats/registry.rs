@@ -2,7 +2,10 @@
 
 use std::{thread, time::Duration};
 
-use cypherflow::{AnyTask, Engine, Input, Map, Spec, Status, Value, cluster::Profile};
+use cypherflow::{
+    AnyTask, Engine, Input, Map, Spec, Status, Value,
+    cluster::{Catalog, Profile},
+};
 use cypherflow_tests::Nats;
 
 use crate::support::join;
@@ -84,4 +87,32 @@ fn workers_that_start_together_lose_no_task() {
     });
     let listed = engine.query_blocking("CALL cypherflow.tasks() YIELD name RETURN name").unwrap();
     assert_eq!(listed.values(), names.map(|name| [Value::from(name)]));
+}
+
+#[tokio::test]
+async fn an_engine_that_cannot_read_the_tasks_answers_no_submission_until_it_can() {
+    let nats = Nats::single();
+    let engine = join(&nats, "engine").engine(Engine::builder()).unwrap();
+    let _worker = join(&nats, "worker").worker(Engine::builder().task(constant("A", 1))).unwrap();
+    assert_eq!(ask(&engine, "A").await, 1.into());
+
+    let jetstream = async_nats::jetstream::new(async_nats::connect(nats.url()).await.unwrap());
+    let tasks = jetstream.get_key_value("cypherflow_tasks").await.unwrap();
+    let whole = tasks.get("catalog").await.unwrap().unwrap();
+    tasks.put("catalog", whole.slice(..whole.len() / 2)).await.unwrap();
+    let log = jetstream.get_stream("cypherflow_log").await.unwrap();
+    // A message ends in a byte that says that it is not in the object store.
+    let first = log.get_raw_message(1).await.unwrap();
+    let announcement =
+        [&Catalog::announcement(), &first.payload[first.payload.len() - 1..]].concat();
+    jetstream.publish(first.subject, announcement.into()).await.unwrap().await.unwrap();
+    let cached =
+        || async { engine.run("CREATE (o:A {n: 1}) RETURN o.value").await?.value::<i64>() };
+    let refusal = cached().await.unwrap_err().to_string();
+    assert!(refusal.contains("its tasks may have changed"), "{refusal}");
+
+    tasks.put("catalog", whole).await.unwrap();
+    while cached().await.is_err() {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
 }

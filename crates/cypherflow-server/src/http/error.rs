@@ -2,7 +2,7 @@ use axum::{
     http::{HeaderValue, Method, StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
-use cypherflow::{Error, SubmissionId};
+use cypherflow::{Engine, Error, SubmissionId};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -42,6 +42,19 @@ impl ApiError {
 
     pub(crate) fn no_submission(id: SubmissionId) -> Self {
         Self::not_found(format!("there is no submission {id}; it may have left the history"))
+    }
+
+    /// For what only the engine that has a submission can tell: that it has none, or that another has it.
+    pub(crate) async fn not_here(engine: &Engine, id: SubmissionId) -> Self {
+        let elsewhere = format!(
+            "submission {id} is not in this engine's history; only the engine of the cluster that \
+             ran it has its tasks, but any gives its outcome at /v1/submissions/{id}"
+        );
+        match engine.outcome_anywhere(id).await {
+            Ok(Some(_)) => Self::new(StatusCode::MISDIRECTED_REQUEST, elsewhere),
+            Ok(None) => Self::no_submission(id),
+            Err(error) => error.into(),
+        }
     }
 
     pub(crate) fn not_allowed(method: &Method, uri: &Uri) -> Self {

@@ -55,6 +55,7 @@ pub(super) struct Transition<'a> {
         (status = 200, body = Transition, content_type = "text/event-stream", description = "The events"),
         (status = 204, description = "The client has had them all"),
         (status = 404, body = ApiError, description = "It is not in the history"),
+        (status = 421, body = ApiError, description = "Another engine of the cluster has it"),
         (status = 429, body = ApiError, description = "Too many streams are open"),
     ))]
 pub(super) async fn follow(
@@ -63,7 +64,9 @@ pub(super) async fn follow(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let unknown = || ApiError::no_submission(id);
-    let epoch = app.engine.outcome(id).ok_or_else(unknown)?.started_at();
+    let Some(epoch) = app.engine.outcome(id).map(|outcome| outcome.started_at()) else {
+        return Err(ApiError::not_here(&app.engine, id).await);
+    };
     let last = headers.get("last-event-id").and_then(|last| last.to_str().ok());
     let seen = last.and_then(|last| last.strip_prefix(&format!("{epoch}-")));
     if seen == Some(END) {

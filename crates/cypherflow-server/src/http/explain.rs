@@ -30,6 +30,7 @@ pub(super) struct Question {
         (status = 200, body = Explanations, description = "A page of explanations"),
         (status = 400, body = ApiError, description = "An option is wrong"),
         (status = 404, body = ApiError, description = "There is no such submission, or task"),
+        (status = 421, body = ApiError, description = "Another engine of the cluster has it"),
     ))]
 pub(super) async fn explain(
     State(app): Shared,
@@ -37,8 +38,9 @@ pub(super) async fn explain(
     Options(Question { task, offset, limit }): Options<Question>,
     Options(style): Options<Style>,
 ) -> Result<Response, ApiError> {
-    off_thread(move || {
-        let mut inquiry = app.engine.explain(id).ok_or_else(|| ApiError::no_submission(id))?;
+    let engine = app.engine.clone();
+    let answer = off_thread(move || {
+        let Some(mut inquiry) = engine.explain(id) else { return Ok(None) };
         let no_task = |task| ApiError::not_found(format!("submission {id} has no task {task}"));
         let all = match task {
             Some(task) => vec![inquiry.task(task).ok_or_else(|| no_task(task))?],
@@ -46,9 +48,12 @@ pub(super) async fn explain(
         };
         let rest = all.get(offset..).unwrap_or_default();
         let page = &rest[..rest.len().min(limit.unwrap_or(1000)).min(100_000)];
-        Ok(wire::json(&Explanations::new(id, all.len(), page, style.typed)))
-    })
-    .await?
+        Ok::<_, ApiError>(Some(wire::json(&Explanations::new(id, all.len(), page, style.typed))))
+    });
+    match answer.await?? {
+        Some(answer) => Ok(answer),
+        None => Err(ApiError::not_here(&app.engine, id).await),
+    }
 }
 
 /// Say what is cached, what would run and why, and what depends on that.

@@ -166,6 +166,7 @@ impl<'a> Task<'a> {
         (status = 200, body = TaskPage, description = "A page of tasks"),
         (status = 400, body = ApiError, description = "A filter is wrong"),
         (status = 404, body = ApiError, description = "It is not in the history"),
+        (status = 421, body = ApiError, description = "Another engine of the cluster has it"),
     ))]
 pub(super) async fn of_submission(
     State(app): Shared,
@@ -174,8 +175,9 @@ pub(super) async fn of_submission(
     Options(style): Options<Style>,
 ) -> Result<Response, ApiError> {
     let states = filter.state.as_deref().map(read_states).transpose()?;
-    off_thread(move || {
-        let graph = app.engine.submission_graph(id).ok_or_else(|| ApiError::no_submission(id))?;
+    let engine = app.engine.clone();
+    let answer = off_thread(move || {
+        let Some(graph) = engine.submission_graph(id) else { return Ok(None) };
         let passing = graph.tasks.iter().filter(|task| {
             states.as_ref().is_none_or(|states| states.contains(&task.state))
                 && filter.name.as_ref().is_none_or(|name| task.name == *name)
@@ -184,9 +186,12 @@ pub(super) async fn of_submission(
         let page =
             passing.clone().skip(filter.offset).take(filter.limit.unwrap_or(1000).min(100_000));
         let tasks = page.map(|task| Task::new(task, style)).collect();
-        Ok(wire::json(&TaskPage { total: passing.count(), tasks }))
-    })
-    .await?
+        Ok::<_, ApiError>(Some(wire::json(&TaskPage { total: passing.count(), tasks })))
+    });
+    match answer.await?? {
+        Some(answer) => Ok(answer),
+        None => Err(ApiError::not_here(&app.engine, id).await),
+    }
 }
 
 fn read_states(names: &str) -> Result<Vec<TaskState>, ApiError> {

@@ -76,6 +76,17 @@ impl WeakEngine {
         self.0.upgrade().map(|shared| shared.tasks.on_announcement.set(Box::new(look)).ok());
     }
 
+    /// Says why the catalog cannot be read, or that it has been. Meanwhile submissions fail, since they
+    /// might be answered by old versions.
+    pub fn doubt_tasks(&self, why: Option<String>) {
+        let Some(shared) = self.0.upgrade() else { return };
+        let is_over = why.is_none();
+        if std::mem::replace(&mut *shared.tasks.doubt.lock(), why).is_some() && is_over {
+            // Live submissions that have failed for it start again.
+            shared.note_forgetting();
+        }
+    }
+
     /// [Offers](Engine::offer) the engine these tasks, for its executor to compute.
     pub fn adopt(&self, catalog: &Catalog) {
         let Some(shared) = self.0.upgrade() else { return };

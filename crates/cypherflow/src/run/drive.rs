@@ -39,7 +39,10 @@ impl Driver {
     pub async fn drive(self, work: Work) {
         // A live submission has caught up already, and has taken its snapshot since.
         let caught_up = match (&self.run.shared.replica, &self.run.origin.observed) {
-            (Some(replica), None) => replica.barrier().wait().await.map(drop),
+            (Some(replica), None) => {
+                replica.barrier().wait().await.and_then(|_| self.run.shared.tasks.check_current())
+            }
+            (Some(_), Some(_)) => self.run.shared.tasks.check_current(),
             _ => Ok(()),
         };
         self.run.offload(work.is_quick(), move |run| run.build(caught_up.map(|()| work)));

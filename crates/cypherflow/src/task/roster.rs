@@ -19,6 +19,8 @@ pub(crate) struct Roster {
     turn: Mutex<()>,
     /// Brings the set up to date with the cluster.
     pub on_announcement: OnceLock<Box<dyn Fn() + Send + Sync>>,
+    /// Why that has failed, until it succeeds.
+    pub doubt: Mutex<Option<String>>,
 }
 
 impl Roster {
@@ -28,7 +30,14 @@ impl Roster {
             extended: OnceLock::new(),
             turn: Mutex::new(()),
             on_announcement: OnceLock::new(),
+            doubt: Mutex::default(),
         }
+    }
+
+    /// Fails while the cluster may have other tasks. Called after catching up with its log.
+    pub fn check_current(&self) -> Result<(), Error> {
+        let failed = |why| Err(Error::Cluster(format!("its tasks may have changed: {why}")));
+        self.doubt.lock().as_ref().map_or(Ok(()), failed)
     }
 
     /// The current set, unless that is [`own`](Self::own).

@@ -58,20 +58,25 @@ enum Form {
     responses(
         (status = 200, body = Picture, description = "What to draw"),
         (status = 404, body = ApiError, description = "There is no such submission, or node"),
+        (status = 421, body = ApiError, description = "Another engine of the cluster has it"),
     ))]
 pub(super) async fn picture(
     State(app): Shared,
     Id(id): Id,
     Options(Focus { around }): Options<Focus>,
 ) -> Result<Response, ApiError> {
-    off_thread(move || {
-        let graph = app.engine.submission_graph(id).ok_or_else(|| ApiError::no_submission(id))?;
+    let engine = app.engine.clone();
+    let answer = off_thread(move || {
+        let Some(graph) = engine.submission_graph(id) else { return Ok(None) };
         if let Some(node) = around.filter(|&node| node as usize >= graph.nodes.len()) {
             return Err(ApiError::not_found(format!("submission {id} has no node {node}")));
         }
-        Ok(wire::json(&Picture::of(&graph, around)))
-    })
-    .await?
+        Ok::<_, ApiError>(Some(wire::json(&Picture::of(&graph, around))))
+    });
+    match answer.await?? {
+        Some(answer) => Ok(answer),
+        None => Err(ApiError::not_here(&app.engine, id).await),
+    }
 }
 
 impl<'a> Picture<'a> {
