@@ -104,6 +104,11 @@ impl ResultsView {
         result
     }
 
+    /// The inner graph knows its names, but not which of them only hidden elements have.
+    fn for_names(&self, read: impl FnOnce(&dyn GraphRead)) {
+        if self.hides_some { read(&Scanned(self)) } else { read(self.inner()) }
+    }
+
     fn shows_hop(&self, hop: Hop) -> bool {
         let origin = self.data.origins.get(hop.rel.index() as usize);
         origin.is_some_and(|&origin| self.data.standing(origin) >= self.shows)
@@ -119,8 +124,29 @@ impl ResultsView {
     }
 }
 
+/// A view that finds its names by reading all that it shows.
+struct Scanned<'a>(&'a ResultsView);
+
+impl Scanned<'_> {
+    fn inner(&self) -> &ResultsView {
+        self.0
+    }
+}
+
+impl GraphRead for Scanned<'_> {
+    forward!(record, ends, rel_properties, expand, degree, scan, estimates);
+}
+
 impl GraphRead for ResultsView {
-    forward!(record, ends, degree, estimates);
+    forward!(ends, degree, estimates);
+
+    /// An id is no way to a node that is outdated.
+    #[inline]
+    fn record(&self, node: NodeId) -> Option<&Record> {
+        let is_hidden =
+            self.hides_some && self.shows == Standing::Current && !self.shows_node(node);
+        self.inner().record(node).filter(|_| !is_hidden)
+    }
 
     fn node_property(&self, node: NodeId, key: Symbol) -> Value {
         match self.keys.owns(key) {
@@ -176,16 +202,16 @@ impl GraphRead for ResultsView {
     }
 
     fn labels(&self, out: &mut BTreeSet<Symbol>) {
-        self.inner().labels(out);
+        self.for_names(|graph| graph.labels(out));
     }
 
     fn rel_types(&self, out: &mut BTreeSet<Symbol>) {
-        self.inner().rel_types(out);
+        self.for_names(|graph| graph.rel_types(out));
     }
 
     fn property_keys(&self, out: &mut BTreeSet<Symbol>) {
-        self.inner().property_keys(out);
-        if self.estimate_rels(None) > 0 {
+        self.for_names(|graph| graph.property_keys(out));
+        if !self.hides_some && self.estimate_rels(None) > 0 {
             out.extend(self.listed_keys());
         }
     }

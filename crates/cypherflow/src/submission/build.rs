@@ -9,7 +9,7 @@ use cypherflow_store::SubmissionId;
 use super::{
     Copies, Prepared, Subgraph,
     overlay::{Overlay, Own, Reading},
-    prepare::Program,
+    prepare::{Program, Read},
     projection::{self, Projection},
     subgraph::Column,
 };
@@ -60,7 +60,7 @@ pub(crate) enum Built {
 
 /// A read of Experience in place of a computation.
 pub(crate) struct Recall {
-    query: Query,
+    query: Read,
     params: Params,
     why: String,
 }
@@ -70,7 +70,7 @@ pub(crate) struct Ending {
     returns: Returns,
     params: Params,
     /// For a `MATCH`, what to read instead if no task turns out to be fireable.
-    fallback: Option<Query>,
+    fallback: Option<Read>,
     /// Whether it wrote something that no task is eligible for.
     is_idle: bool,
     claims: Claims,
@@ -209,7 +209,8 @@ impl Recall {
     /// The rows, and the notice that goes with them.
     pub fn read(self, site: Site<'_>) -> Result<(Rows, String), Error> {
         let experience = site.experience();
-        let rows = self.query.read(&experience, &site.context(&self.params))?;
+        let query = self.query.map_err(|why| Error::Refused(why.to_string()))?;
+        let rows = query.read(&experience, &site.context(&self.params))?;
         Ok((rows.into(), format!("answered from Experience, without computing: {}", self.why)))
     }
 }

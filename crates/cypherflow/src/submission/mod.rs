@@ -1,8 +1,10 @@
 //! What users submit, and how it becomes a graph for the lifecycle.
 
+mod arrivals;
 mod build;
 mod copying;
 mod overlay;
+mod pairing;
 mod parser;
 mod pattern;
 mod prepare;

@@ -43,10 +43,13 @@ pub(super) enum Program {
     /// Its writes build the graph. `searches` says whether it looks into Experience.
     Write { query: Query, searches: bool },
     /// `write` builds the graph of a `MATCH`, and `recall` reads Experience if tasks do not fit that.
-    AnswerOrCompute { write: Query, recall: Query },
+    AnswerOrCompute { write: Query, recall: Read },
     /// It reads Experience, for this reason.
-    Recall { query: Query, why: &'static str },
+    Recall { query: Read, why: &'static str },
 }
+
+/// A read of Experience, or why it is refused.
+pub(super) type Read = Result<Query, ArcStr>;
 
 impl Prepared {
     /// A submission of this statement with these parameters.
@@ -108,7 +111,7 @@ impl Prepared {
         let (program, is_quick) = if query.writes() {
             survey.check_writes(mode)?;
             if survey.searches {
-                recall::keep_derivations_apart(&mut query, tasks);
+                recall::keep_derivations_apart(&mut query, tasks).map_err(Error::Refused)?;
                 copying::mark_matched_relationships(&mut query);
             }
             (
@@ -120,8 +123,11 @@ impl Prepared {
                 Mode::Run => pattern::as_writes(&query, tasks),
                 _ => Err("EXPLAIN and PROFILE describe reads"),
             };
-            recall::keep_derivations_apart(&mut query, tasks);
-            let recall = compile(query)?;
+            let recall = match recall::keep_derivations_apart(&mut query, tasks) {
+                Ok(()) => Ok(compile(query)?),
+                Err(why) if written.is_err() => return Err(Error::Refused(why)),
+                Err(why) => Err(why.into()),
+            };
             match written {
                 Err(why) => (Program::Recall { query: recall, why }, false),
                 Ok(write) => {

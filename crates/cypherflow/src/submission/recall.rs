@@ -18,7 +18,12 @@ use crate::{
     task::TaskSet,
 };
 
-pub(super) fn keep_derivations_apart(query: &mut ast::Query, tasks: &TaskSet) {
+/// The error says why that is out of reach.
+pub(super) fn keep_derivations_apart(
+    query: &mut ast::Query,
+    tasks: &TaskSet,
+) -> Result<(), String> {
+    super::pairing::check(query, tasks)?;
     let mut arrivals = Arrivals { tasks, counts: HashMap::default(), aliases: Vec::new() };
     arrivals.query(query);
     let Arrivals { mut counts, aliases, .. } = arrivals;
@@ -29,8 +34,35 @@ pub(super) fn keep_derivations_apart(query: &mut ast::Query, tasks: &TaskSet) {
     for &(name, alias) in aliases.iter().rev() {
         counts.insert(name.into(), counts[alias].max(counts.get(name).copied().unwrap_or(0)));
     }
-    Rewriter { tasks, arrivals: counts, scope: Scope::default(), namer: Namer::new("into") }
-        .query(query);
+    let (scope, ungrouped) = Default::default();
+    Rewriter { tasks, arrivals: counts, scope, ungrouped, namer: Namer::new("into") }.query(query);
+    Ok(())
+}
+
+/// The `MATCH` that a bare pattern or an `EXISTS` stands for, if that is all and no search is inside it.
+pub(super) fn as_match(expr: &Expr) -> Option<Match> {
+    let mut is_flat = expr.is_search();
+    if is_flat {
+        expr.for_each_child(|it| is_flat &= syntax::find(it, &mut |it| it.is_search()).is_none());
+    }
+    match &expr.kind {
+        _ if !is_flat => None,
+        ExprKind::Pattern(path) => Some(of_path(path)),
+        ExprKind::Subquery { kind: SubqueryKind::Exists, query } => match &query.branches[..] {
+            [branch] => match &branch.clauses[..] {
+                [Clause { kind: ClauseKind::Match(only), .. }] if !only.optional => {
+                    Some(only.clone())
+                }
+                _ => None,
+            },
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn of_path(path: &Path) -> Match {
+    Match { optional: false, paths: vec![path.clone()], filter: None }
 }
 
 /// How many relationships the statement directs into each node variable, and which it renames.
@@ -140,6 +172,8 @@ struct Rewriter<'t> {
     tasks: &'t TaskSet,
     arrivals: HashMap<String, usize>,
     scope: Scope,
+    /// The scope of the rows that an item aggregates.
+    ungrouped: Scope,
     namer: Namer,
 }
 
@@ -252,11 +286,16 @@ impl Rewriter<'_> {
         self.scope.extend(returned);
     }
 
-    /// An item that aggregates can name only what it groups by, so it is constrained within itself.
+    /// An item that aggregates can name only what it groups by, so it is constrained within itself,
+    /// but for the aggregate's arguments.
     fn items(&mut self, projection: &mut Projection) {
         for item in &mut projection.items {
             match item.expr.has_aggregate() {
-                true => self.nested(Scope::default(), |this| this.expr(&mut item.expr)),
+                true => {
+                    let outer = std::mem::replace(&mut self.ungrouped, self.scope.clone());
+                    self.nested(Scope::default(), |this| this.expr(&mut item.expr));
+                    self.ungrouped = outer;
+                }
                 false => self.expr(&mut item.expr),
             }
         }
@@ -264,14 +303,14 @@ impl Rewriter<'_> {
 
     /// Constrains bare patterns that must all match. They cannot name their relationships, but the
     /// subquery that they stand for can. Returns that, if there is anything to constrain.
-    fn exists(&mut self, paths: impl Iterator<Item = Path>) -> Option<ExprKind> {
+    fn exists(&mut self, matches: Vec<Match>) -> Option<ExprKind> {
         let (mut clauses, mut is_constrained) = (Vec::new(), false);
         self.nested(self.scope.clone(), |this| {
-            for path in paths {
-                let (mut paths, mut filter) = (vec![path], None);
-                this.constrain_all(&mut paths, false, &mut filter);
-                is_constrained |= filter.is_some();
-                clauses.push(ClauseKind::Match(Match { optional: false, paths, filter }).into());
+            for mut matched in matches {
+                let written = matched.filter.clone();
+                this.constrain_all(&mut matched.paths, false, &mut matched.filter);
+                is_constrained |= matched.filter != written;
+                clauses.push(ClauseKind::Match(matched).into());
             }
         });
         let query = Box::new(ast::Query::new(clauses));
@@ -314,20 +353,13 @@ impl Visitor for Rewriter<'_> {
     fn expr(&mut self, expr: &mut Expr) {
         match &mut expr.kind {
             ExprKind::Pattern(path) => {
-                if let Some(exists) = self.exists([Path::clone(path)].into_iter()) {
+                if let Some(exists) = self.exists(vec![of_path(path)]) {
                     expr.kind = exists;
                 }
             }
             ExprKind::Logical { op: LogicalOp::And, operands } => {
-                let as_path = |it: &Expr| {
-                    if let ExprKind::Pattern(path) = &it.kind {
-                        Some(Path::clone(path))
-                    } else {
-                        None
-                    }
-                };
-                let paths: Vec<_> = operands.iter().filter_map(as_path).collect();
-                let together = if paths.len() > 1 { self.exists(paths.into_iter()) } else { None };
+                let matches: Vec<_> = operands.iter().filter_map(as_match).collect();
+                let together = if matches.len() > 1 { self.exists(matches) } else { None };
                 operands.iter_mut().for_each(|operand| self.expr(operand));
                 operands.extend(together.map(Expr::from));
             }
@@ -335,6 +367,9 @@ impl Visitor for Rewriter<'_> {
                 this.constrain_all(std::slice::from_mut(&mut list.path), false, &mut list.filter);
                 list.filter.iter_mut().chain([&mut list.map]).for_each(|inner| this.expr(inner));
             }),
+            ExprKind::Aggregate { .. } => {
+                self.nested(self.ungrouped.clone(), |this| visit_mut::walk_expr(this, expr));
+            }
             _ => visit_mut::walk_expr(self, expr),
         }
     }

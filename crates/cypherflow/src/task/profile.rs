@@ -172,6 +172,20 @@ impl TaskSet {
         }
     }
 
+    /// Whether a derivation may have a relationship of this type at its output node.
+    pub fn joins_output(&self, rel_type: &str) -> bool {
+        Symbol::existing(rel_type).is_some_and(|it| {
+            self.rel_bit(it, true) | self.rel_bit(it, false) != 0
+                || [*crate::names::EXPANDED, *crate::names::RETURNED].contains(&it)
+        })
+    }
+
+    /// Whether some task's output has this label, or with none, whether there is any task.
+    pub fn may_output(&self, label: Option<&str>) -> bool {
+        let has = |labels: Labels, name| labels.iter().any(|own| own.as_str() == name);
+        self.tasks.iter().any(|task| label.is_none_or(|name| has(task.labels, name)))
+    }
+
     /// Whether some task needs a relationship of this type into its output node.
     pub fn is_input_type(&self, rel_type: Symbol) -> bool {
         self.rel_bit(rel_type, true) != 0

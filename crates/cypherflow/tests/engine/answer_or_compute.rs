@@ -131,6 +131,9 @@ async fn a_read_never_pairs_the_inputs_of_two_computations() {
         "MATCH (a)-[:AUGEND]->(s) WITH a, s AS t, count(*) AS n WITH DISTINCT * WITH a, t AS u MATCH (b)-[:ADDEND]->(u)",
         "MATCH (a)-[:AUGEND]->(s) CALL (*) { MATCH (b)-[:ADDEND]->(s) RETURN b }",
         "MATCH (a)-[:AUGEND]->(s) CALL { WITH s MATCH (b)-[:ADDEND]->(s) RETURN b }",
+        "MATCH (a), (b), (s) WHERE EXISTS { (a)-[:AUGEND]->(s) } AND EXISTS { (b)-[:ADDEND]->(s) }",
+        "MATCH (a), (b), (s) WHERE EXISTS { (x)-[r:AUGEND]->(s) WHERE x = a } AND EXISTS { (x)-[r:ADDEND]->(s) WHERE x = b }",
+        "MATCH (a)-[:AUGEND]->(s) WITH a, collect([(x)-[:ADDEND]->(s) | x]) AS all UNWIND all[0] AS b",
     ];
     for start in pairs {
         let text = format!("{start} RETURN a.value, b.value ORDER BY a.value, b.value");
@@ -141,6 +144,80 @@ async fn a_read_never_pairs_the_inputs_of_two_computations() {
     assert_eq!(recalled(&engine, "MATCH (a:person)-->()<--(b) RETURN count(*)").await, "2");
     let merged = "MATCH (:person)-->(f) WITH DISTINCT f MATCH (b)-->(f) RETURN count(*)";
     assert_eq!(recalled(&engine, merged).await, "2");
+}
+
+#[tokio::test]
+async fn a_read_is_refused_where_two_computations_cannot_be_kept_apart() {
+    let (engine, _) = calculator();
+    answer(&engine, sum(1, 4)).await;
+    answer(&engine, sum(2, 3)).await;
+    let augend = "MATCH (a)-[r:AUGEND]->(s)";
+    let mixing = [
+        format!("{augend} WITH a, collect(s) AS all UNWIND all AS t MATCH (b)-[:ADDEND]->(t)"),
+        format!("{augend} WITH a, {{node: s}} AS m WITH a, m.node AS t MATCH (b)-[:ADDEND]->(t)"),
+        format!("{augend} WITH a, endNode(r) AS t MATCH (b)-[:ADDEND]->(t)"),
+        format!("{augend} UNWIND [x IN [s] | [(y)-[:ADDEND]->(x) | y]][0] AS b"),
+        format!("{augend} MATCH (b)-[:ADDEND]->(t) WHERE s = t"),
+        format!("{augend} MATCH (b)-[:ADDEND]->(t) WHERE NOT id(s) <> id(t)"),
+        format!("{augend} MATCH (b)-->(t:Number) WHERE t IN [s] AND b.value > 2"),
+        format!("{augend} MATCH (b:Number WHERE (b)-[:ADDEND]->(s))"),
+        format!("{augend} CALL (s) {{ WITH 1 AS one MATCH (b)-[:ADDEND]->(s) RETURN b }}"),
+        format!("{augend} CALL (s) {{ RETURN s AS t }} MATCH (b)-[:ADDEND]->(t)"),
+        format!(
+            "CALL () {{ {augend} RETURN a, s UNION {augend} RETURN a, s }} MATCH (b)-[:ADDEND]->(s)"
+        ),
+        format!("MATCH (s) CALL (s) {{ {augend} RETURN a }} MATCH (b)-[:ADDEND]->(s)"),
+        "MATCH (a), (s) WHERE (a)-[:AUGEND]->(s) MATCH (b)-[:ADDEND]->(s)".into(),
+        "MATCH (a), (b), (s) WHERE COUNT { (a)-[:AUGEND]->(s) } > 0 AND (b)-[:ADDEND]->(s)".into(),
+    ];
+    for start in mixing {
+        let text = format!("{start} RETURN a.value, b.value ORDER BY a.value, b.value");
+        assert_eq!(query(&engine, &text), "1, 3; 1, 4; 2, 3; 2, 4", "{start}");
+        assert_mentions(&refusal(&engine, &text).await, &["could pair", "`query`"]);
+        refusal(&engine, format!("{start} CREATE (a)-[:AUGEND]->(:Number)<-[:ADDEND]-(b)")).await;
+    }
+
+    query(&engine, "CREATE (:person)-[:LIKES]->(:film)<-[:LIKES]-(:person)");
+    let harmless = [
+        ("MATCH (s) WHERE (s)<-[:AUGEND]-() OR (s)<-[:ADDEND]-() RETURN s.value", "5"),
+        ("MATCH (s) WHERE NOT (s)<-[:MINUEND]-() MATCH ()-[:AUGEND]->(s) RETURN count(*)", "2"),
+        ("MATCH (s {value: 5}) RETURN COUNT { ()-->(s) }, size([(a)-[:AUGEND]->(s) | a])", "4, 2"),
+        ("MATCH (s {value: 5}) UNWIND [s] AS t MATCH (a)-->(t)<--(b) RETURN count(*)", "4"),
+        ("MATCH ()-[:AUGEND]->(s), ()-[:ADDEND]->(t) WHERE s.value = t.value RETURN count(*)", "4"),
+        ("MATCH ()-[:LIKES]->(f), ()-[:LIKES]->(g) WHERE f = g RETURN count(*)", "2"),
+        ("MATCH ()-->(f:film) UNWIND [f] AS g MATCH ()-->(g) RETURN count(*)", "4"),
+        (
+            "MATCH (s) CALL (s) { MATCH (a)-[:AUGEND]->(s) RETURN a UNION MATCH (a)-[:ADDEND]->(s) RETURN a }
+             RETURN count(*)",
+            "4",
+        ),
+    ];
+    for (text, expected) in harmless {
+        assert_eq!(recalled(&engine, text).await, expected, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn neither_a_procedure_nor_an_id_shows_what_is_outdated() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = |version| {
+        Engine::builder().tasks([square(version), copy()]).data_folder(folder.path()).start()
+    };
+    answer(&open("1"), "CREATE (:Square {of: 3})").await;
+    let engine = open("2");
+    answer(&engine, apply("Copy", 1)).await;
+    let reads = [
+        ("CALL db.labels()", "'Copy'; 'Given'", "'Square'"),
+        ("CALL db.propertyKeys()", "'derivation'; 'task'; 'value'; 'version'", "'of'"),
+        ("CALL cypherflow.derivations() YIELD output RETURN output.value", "1", "6"),
+        ("MATCH (n) WHERE id(n) = $id RETURN n.value", "", "6"),
+    ];
+    let id = query(&engine, "MATCH (s:Square) RETURN id(s)");
+    for (text, current, outdated) in reads {
+        let text = text.replace("$id", &id);
+        assert_eq!(recalled(&engine, &text).await, current);
+        assert_mentions(&query(&engine, &text), &[outdated]);
+    }
 }
 
 #[tokio::test]
