@@ -2,7 +2,7 @@
 
 use std::{fmt, path::Path};
 
-use cypherflow::{Map, Symbol, Value};
+use cypherflow::{Labels, Map, Symbol, Value, graph::Contribution};
 
 use crate::arguments::named;
 
@@ -66,9 +66,32 @@ pub(crate) fn split_names(cell: &str) -> Result<Vec<Symbol>, String> {
     if cell.starts_with('[') {
         let names: Vec<String> =
             serde_json::from_str(cell).map_err(|_| format!("`{cell}` is not a list of names"))?;
-        return Ok(names.into_iter().map(Symbol::from).collect());
+        return names.iter().map(|name| symbol(name)).collect();
     }
-    Ok(cell.split(';').map(str::trim).filter(|name| !name.is_empty()).map(Symbol::new).collect())
+    cell.split(';').map(str::trim).filter(|name| !name.is_empty()).map(symbol).collect()
+}
+
+/// A name that a file gives.
+pub(crate) fn symbol(name: &str) -> Result<Symbol, String> {
+    Symbol::try_new(name).map_err(|error| error.to_string())
+}
+
+pub(crate) fn label_set(names: impl IntoIterator<Item = Symbol>) -> Result<Labels, String> {
+    Labels::try_new(names).map_err(|error| error.to_string())
+}
+
+/// The contributions to a weight, as a list of `[weight, expiresAt]`.
+pub(crate) fn write_contributions(all: &[Contribution]) -> Value {
+    let pair = |&(weight, expires_at): &Contribution| {
+        Value::from_iter([Value::Float(weight.into()), expires_at.into()])
+    };
+    all.iter().map(pair).collect()
+}
+
+pub(crate) fn read_contributions(list: &Value) -> Result<Vec<Contribution>, String> {
+    let all = list.to::<Vec<(f64, Option<i64>)>>();
+    let all = all.map_err(|_| "contributions must be a list of [weight, expiresAt or null]")?;
+    Ok(all.into_iter().map(|(weight, expires_at)| (weight as f32, expires_at)).collect())
 }
 
 const FLOAT_TAG: &str = "$float";

@@ -32,6 +32,14 @@ pub enum GraphError {
     /// The graph has as many elements as its ids can number.
     #[error("the graph is full: it holds at most 4 billion nodes and as many relationships")]
     Full,
+    /// There is no room for another [name](Symbol::try_new).
+    #[error(
+        "this process has taken in its limit of {} MiB of distinct labels, types and property keys; \
+         those that it knows still work, and a restart frees those that are not stored. Keep names \
+         that vary inside a map, where they do not count",
+        crate::name_budget::LIMIT_MIB
+    )]
+    TooManyNames,
     /// This graph does not allow the write; the text says why and what to do instead.
     #[error("{0}")]
     Refused(String),

@@ -9,7 +9,7 @@ use std::{
 use dashmap::DashMap;
 use smallvec::SmallVec;
 
-use crate::{Symbol, value::Name};
+use crate::{GraphError, Symbol, name_budget, value::Name};
 
 /// An interned set of names, sorted by text: the labels of a node.
 ///
@@ -38,8 +38,22 @@ impl Labels {
         if let Some(known) = SETS.get(sorted) {
             return *known;
         }
+        name_budget::spend(size_of_val(sorted));
         let names: &'static [Symbol] = Box::leak(sorted.into());
         *SETS.entry(names).or_insert_with(|| Self(Box::leak(Box::new(Set(names)))))
+    }
+
+    /// A set from outside, unless it is new and the process has [too many names](Symbol::try_new).
+    pub fn try_new(names: impl IntoIterator<Item = Symbol>) -> Result<Self, GraphError> {
+        let names = sorted(names);
+        // There are no more sets of one than there are names.
+        if let Err(error) = name_budget::check(size_of_val(&*names))
+            && names.len() > 1
+            && !SETS.contains_key(&*names)
+        {
+            return Err(error);
+        }
+        Ok(Self::intern(&names))
     }
 
     /// Whether `label` is in the set.
@@ -84,11 +98,15 @@ impl Deref for Labels {
 
 impl<S: Into<Symbol>> FromIterator<S> for Labels {
     fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
-        let mut names: SmallVec<[Symbol; 4]> = names.into_iter().map(Into::into).collect();
-        names.sort_unstable();
-        names.dedup();
-        Self::intern(&names)
+        Self::intern(&sorted(names.into_iter().map(Into::into)))
     }
+}
+
+fn sorted(names: impl IntoIterator<Item = Symbol>) -> SmallVec<[Symbol; 4]> {
+    let mut names: SmallVec<_> = names.into_iter().collect();
+    names.sort_unstable();
+    names.dedup();
+    names
 }
 
 impl From<Symbol> for Labels {

@@ -25,6 +25,7 @@ mod error;
 mod field_path;
 mod labels;
 mod memory;
+mod name_budget;
 mod numbering;
 mod properties;
 mod symbol;
@@ -39,7 +40,8 @@ pub use error::GraphError;
 pub use field_path::{FieldPath, FieldStep, ListItem};
 pub use labels::Labels;
 pub use memory::{
-    Changes, Chunks, EXPIRES_AT, Graph, GrowingGraph, Rel, Share, Transaction, WEIGHT, WeightChange,
+    Changes, Chunks, Contribution, EXPIRES_AT, Graph, GrowingGraph, Rel, Share, Transaction,
+    WEIGHT, WeightChange,
 };
 pub use numbering::Numbering;
 pub use properties::{Properties, Property};

@@ -74,6 +74,11 @@ impl Properties {
         if value.is_null() { Self::new() } else { Self(Entries::One(Property { key, value })) }
     }
 
+    /// The entries of a map from outside, unless there is [no room](Symbol::try_new) for its keys.
+    pub fn try_from_map(map: &Map) -> Result<Self, GraphError> {
+        map.iter().map(|(key, value)| Ok((Symbol::try_new(key)?, value.clone()))).collect()
+    }
+
     fn from_sorted(mut entries: Vec<Property>) -> Self {
         if entries.len() > 1 {
             return Self(Entries::Many(entries.into()));

@@ -2,6 +2,8 @@ use std::{cmp::Ordering, fmt};
 
 use ustr::Ustr;
 
+use crate::{GraphError, name_budget};
+
 /// An interned name: a label, a relationship type or a property key.
 ///
 /// Comparing or hashing one costs as much as it does for an integer. Symbols sort by their text and
@@ -10,9 +12,18 @@ use ustr::Ustr;
 pub struct Symbol(Ustr);
 
 impl Symbol {
-    /// Interns `name`.
+    /// Interns a name of the program's own, or one that is stored already.
     pub fn new(name: &str) -> Self {
-        Self(Ustr::from(name))
+        Self::existing(name).unwrap_or_else(|| {
+            name_budget::spend(name.len());
+            Self(Ustr::from(name))
+        })
+    }
+
+    /// Interns a name from outside, unless it is new and the process has too many.
+    pub fn try_new(name: &str) -> Result<Self, GraphError> {
+        let new = || name_budget::check(name.len()).map(|()| Self::new(name));
+        Self::existing(name).map_or_else(new, Ok)
     }
 
     /// The symbol for `name`, if anything has interned it. No graph uses a name that has none.

@@ -1,7 +1,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Direction, Ends, GraphError, Hop, Labels, NodeId, Properties, Record, RelId, Symbol, Value,
+    Contribution, Direction, Ends, GraphError, Hop, Labels, NodeId, Properties, Record, RelId,
+    Symbol, Value,
 };
 
 /// About how many nodes one call of [`GraphRead::scan`] yields.
@@ -52,6 +53,12 @@ pub trait GraphRead {
     /// `expiresAt`, if it ever does.
     fn next_expiry(&self, rel: RelId) -> Option<i64> {
         self.rel_property(rel, *crate::EXPIRES_AT).as_i64()
+    }
+
+    /// The live [contributions](GraphWrite::add_weight) to a relationship's weight, or equivalent ones.
+    /// A plain relationship has none.
+    fn contributions(&self, _rel: RelId) -> Vec<Contribution> {
+        Vec::new()
     }
 
     /// The relationships of `node` that have one of `types` (which must be distinct), or any type if

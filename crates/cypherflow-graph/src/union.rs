@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Direction, Ends, GraphRead, Hop, IndexDefinition, Labels, NodeId, Properties, Record, RelId,
-    Symbol, Value,
+    Contribution, Direction, Ends, GraphRead, Hop, IndexDefinition, Labels, NodeId, Properties,
+    Record, RelId, Symbol, Value,
 };
 
 /// Several graphs with no relationships between them, read as one. Each has its own id space.
@@ -63,6 +63,10 @@ impl<U: Union> GraphRead for U {
 
     fn next_expiry(&self, rel: RelId) -> Option<i64> {
         self.part(rel.space())?.next_expiry(rel)
+    }
+
+    fn contributions(&self, rel: RelId) -> Vec<Contribution> {
+        self.part(rel.space()).map(|part| part.contributions(rel)).unwrap_or_default()
     }
 
     fn expand(&self, node: NodeId, direction: Direction, types: &[Symbol], out: &mut Vec<Hop>) {

@@ -4,9 +4,14 @@ use cypherflow_cypher::{
     Types,
     ast::{Name, SchemaCommand},
 };
-use cypherflow_graph::{GraphRead, IndexDefinition, Labels, Symbol, Value};
+use cypherflow_graph::{GraphRead, IndexDefinition, Value};
 
-use crate::{Error, ErrorKind, Stats, error::Result, run::Access};
+use crate::{
+    Error, ErrorKind, Stats,
+    compile::{label_set, symbol},
+    error::Result,
+    run::Access,
+};
 
 /// The columns of a listing.
 pub(crate) const COLUMNS: [(&str, Types); 4] = [
@@ -38,11 +43,11 @@ pub(crate) fn run(command: &SchemaCommand, mut access: Access) -> Result<(Vec<Ve
         SchemaCommand::ShowIndexes => return Ok((list(access.graph(), false), stats)),
         SchemaCommand::ShowConstraints => return Ok((list(access.graph(), true), stats)),
         SchemaCommand::CreateIndex { name, if_not_exists, label, properties } => {
-            let index = define(name, label, properties, false);
+            let index = define(name, label, properties, false)?;
             stats.indexes_added = add(&mut all, index, *if_not_exists)?.into();
         }
         SchemaCommand::CreateConstraint { name, if_not_exists, label, property } => {
-            let index = define(name, label, std::slice::from_ref(property), true);
+            let index = define(name, label, std::slice::from_ref(property), true)?;
             stats.constraints_added = add(&mut all, index, *if_not_exists)?.into();
         }
         SchemaCommand::DropIndex { name, if_exists } => {
@@ -62,14 +67,19 @@ fn noun(unique: bool) -> &'static str {
     if unique { "constraint" } else { "index" }
 }
 
-fn define(name: &Option<Name>, label: &Name, keys: &[Name], unique: bool) -> IndexDefinition {
-    let keys: Labels = keys.iter().map(Name::as_str).collect();
+fn define(
+    name: &Option<Name>,
+    label: &Name,
+    keys: &[Name],
+    unique: bool,
+) -> Result<IndexDefinition> {
+    let keys = label_set(keys)?;
     let generated = || {
         let keys: Vec<_> = keys.iter().map(|key| key.as_str()).collect();
         format!("{}_{label}_{}", noun(unique), keys.join("_"))
     };
     let name = name.as_ref().map_or_else(generated, Name::to_string);
-    IndexDefinition { name, label: Symbol::new(label.as_str()), keys, unique }
+    Ok(IndexDefinition { name, label: symbol(label)?, keys, unique })
 }
 
 fn add(all: &mut Vec<IndexDefinition>, new: IndexDefinition, may_exist: bool) -> Result<bool> {

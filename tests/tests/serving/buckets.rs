@@ -37,3 +37,40 @@ fn every_acknowledged_write_survives_a_kill() {
         assert_eq!(server.get(&format!("/probe/b/{key}")), (200, json!({"mine": key})));
     }
 }
+
+#[test]
+fn ever_new_names_are_refused_past_the_limit_and_known_ones_go_on_working() {
+    let sandbox = probe();
+    let server = sandbox.serve(&["--memory"]);
+    let query =
+        |text: &str, params| server.post("/v1/query", json!({"query": text, "params": params}));
+    let refused = |(status, body): (u16, serde_json::Value)| {
+        assert!(
+            status / 100 == 4 && body.to_string().contains("limit of 128 MiB"),
+            "{status} {body}"
+        );
+    };
+    let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+    let put = |key, body: &serde_json::Value| {
+        agent.put(format!("{}/probe/b/{key}", server.http)).send_json(body).unwrap()
+    };
+    put("first", &json!({"known": 1}));
+    // Each round fills the room that is left for names of its length.
+    let fill = "MATCH (n:b) UNWIND range(1, 2000) AS i SET n[$stem + i] = null";
+    for length in [1 << 20, 1 << 10, 1] {
+        refused(query(fill, json!({"stem": "x".repeat(length)})));
+    }
+    let long = "new".repeat(10);
+    refused(server.post("/probe/b/second", json!({&long: 1})));
+    refused(server.post(&format!("/probe/{long}/key"), json!({"known": 1})));
+    refused(query("CREATE (n:b $all)", json!({"all": {&long: 1}})));
+    for text in ["MATCH (n:NEW) RETURN n", "MATCH (n) RETURN n.NEW", "MATCH ()-[:NEW]->() RETURN 1"]
+    {
+        let text = text.replace("NEW", &long);
+        refused(query(&text, json!({})));
+        refused(server.post("/v1/submissions", json!({"expression": text, "parser": "cypher"})));
+    }
+    let nested = json!({"known": {&long: 1}});
+    put("second", &nested);
+    assert_eq!(server.get("/probe/b/second"), (200, nested));
+}

@@ -14,8 +14,20 @@ pub(super) fn write(walk: &Walk<'_>, mut out: &mut dyn Write) -> Result<(), Erro
     })?;
     walk.relationships(|rel| {
         let rel = Relationship { properties: tagged(&rel.properties), ..rel };
-        write_json_line(&mut out, &Value::Relationship(rel.into()))
+        match (walk.contributions(rel.id), Value::Relationship(rel.into())) {
+            (Some(contributions), rel) => {
+                write_json_line(&mut out, &Weighted { rel, contributions })
+            }
+            (None, rel) => write_json_line(&mut out, &rel),
+        }
     })
+}
+
+#[derive(serde::Serialize)]
+struct Weighted {
+    #[serde(flatten)]
+    rel: Value,
+    contributions: Value,
 }
 
 fn tagged(properties: &Properties) -> Properties {

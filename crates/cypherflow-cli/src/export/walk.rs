@@ -3,12 +3,14 @@
 use std::io;
 
 use cypherflow::{
-    GraphName, NodeId, Record, Relationship,
+    GraphName, NodeId, Record, RelId, Relationship, Value,
     graph::{Direction, GraphRead},
 };
 use cypherflow_store::{FACTS_SPACE, RESULTS_SPACE};
 
-use crate::{ProgressBar, commands::Site, error::Error, interrupt::Interrupt};
+use crate::{
+    ProgressBar, commands::Site, error::Error, interrupt::Interrupt, notation::write_contributions,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Part {
@@ -74,11 +76,27 @@ impl<'a> Walk<'a> {
         let mut hops = Vec::new();
         self.nodes(|node, _| {
             self.graph.expand(node, Direction::Outgoing, &[], &mut hops);
+            // On import, contributions would go to a plain relationship that came before them.
+            hops.sort_by_cached_key(|hop| self.graph.contributions(hop.rel).is_empty());
             let mut rels =
                 hops.drain(..).filter_map(|hop| Some((hop.rel, self.graph.ends(hop.rel)?)));
             rels.try_for_each(|(id, ends)| {
                 visit(Relationship { id, ends, properties: self.graph.rel_properties(id) })
             })
+        })
+    }
+
+    /// What `import` needs to make the weight of `rel` add up and expire as it does here.
+    pub fn contributions(&self, rel: RelId) -> Option<Value> {
+        let all = self.graph.contributions(rel);
+        (!all.is_empty()).then(|| write_contributions(&all))
+    }
+
+    pub fn has_contributions(&self) -> bool {
+        let mut hops = Vec::new();
+        self.ids().take_while(|node| node.space() == FACTS_SPACE).any(|node| {
+            self.graph.expand(node, Direction::Outgoing, &[], &mut hops);
+            hops.drain(..).any(|hop| !self.graph.contributions(hop.rel).is_empty())
         })
     }
 

@@ -2,13 +2,18 @@
 
 use std::sync::Arc;
 
-use cypherflow::{Labels, Map, Properties, Record, Symbol, Value};
+use cypherflow::{Map, Properties, Record, Value};
 
 use super::{Context, End, Id, KeyColumn, Options, Row, Source, Store};
-use crate::{error::Error, json, notation::untag_floats, text::Lines};
+use crate::{
+    error::Error,
+    json,
+    notation::{label_set, read_contributions, symbol, untag_floats},
+    text::Lines,
+};
 
 const NODE_FIELDS: &[&str] = &["id", "labels", "properties"];
-const RELATIONSHIP_FIELDS: &[&str] = &["id", "type", "start", "end", "properties"];
+const RELATIONSHIP_FIELDS: &[&str] = &["id", "type", "start", "end", "properties", "contributions"];
 const ONE_A_LINE: &str = "expected one whole JSON object on each line";
 
 pub(super) fn read(source: &Source, context: &Context<'_>, store: Store<'_>) -> Result<(), Error> {
@@ -39,14 +44,18 @@ fn row(mut object: Map, options: &Options) -> Result<Row, String> {
     if let Some((from, to)) = &options.ends {
         let ends = [key_end(&object, from)?, key_end(&object, to)?];
         object.retain(|field, _| **field != from.column && **field != to.column);
-        options.relationship(ends, None, (&object).into())
+        options.relationship(ends, None, plain(&object)?, Vec::new())
     } else if !options.labels.is_empty() {
-        Ok(Row::Node { id: None, record: Record::new(options.labels, &object) })
+        Ok(Row::Node { id: None, record: Record::new(options.labels, plain(&object)?) })
     } else if object.contains_key("start") || object.contains_key("end") {
         relationship(&object, options)
     } else {
         node(&object)
     }
+}
+
+fn plain(object: &Map) -> Result<Properties, String> {
+    Properties::try_from_map(object).map_err(|error| error.to_string())
 }
 
 fn key_end(object: &Map, column: &KeyColumn) -> Result<End, String> {
@@ -58,7 +67,8 @@ fn node(object: &Map) -> Result<Row, String> {
     check_fields(object, NODE_FIELDS)?;
     let labels = field(object, "labels").map(Value::to::<Vec<&str>>).transpose();
     let labels = labels.map_err(|_| "`labels` must be a list of strings")?;
-    let record = Record::new(Labels::from_iter(labels.unwrap_or_default()), properties(object)?);
+    let labels: Result<Vec<_>, _> = labels.into_iter().flatten().map(symbol).collect();
+    let record = Record::new(label_set(labels?)?, properties(object)?);
     Ok(Row::Node { id: id(object, "id")?, record })
 }
 
@@ -66,8 +76,10 @@ fn relationship(object: &Map, options: &Options) -> Result<Row, String> {
     check_fields(object, RELATIONSHIP_FIELDS)?;
     let end = |name| id(object, name)?.map(End::Id).ok_or_else(|| missing(name));
     let own_type = field(object, "type").map(|name| name.as_str().ok_or("`type` must be a string"));
-    let own_type = own_type.transpose()?.map(Symbol::new);
-    options.relationship([end("start")?, end("end")?], own_type, properties(object)?)
+    let own_type = own_type.transpose()?.map(symbol).transpose()?;
+    let contributions =
+        field(object, "contributions").map_or(Ok(Vec::new()), read_contributions)?;
+    options.relationship([end("start")?, end("end")?], own_type, properties(object)?, contributions)
 }
 
 fn check_fields(object: &Map, known: &[&str]) -> Result<(), String> {
@@ -95,7 +107,7 @@ fn properties(object: &Map) -> Result<Properties, String> {
     match field(object, "properties") {
         None => Ok(Properties::default()),
         Some(Value::Map(map)) => {
-            Ok(map.iter().map(|(key, value)| (key.as_str(), untag_floats(value))).collect())
+            map.iter().map(|(key, value)| Ok((symbol(key)?, untag_floats(value)))).collect()
         }
         Some(_) => Err("`properties` must be an object".into()),
     }

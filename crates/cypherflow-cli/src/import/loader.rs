@@ -4,7 +4,7 @@ use std::{collections::hash_map::Entry, fmt};
 
 use cypherflow::{
     NodeId, Properties, Record, Stats, Symbol, Value,
-    graph::{Ends, GraphError, GraphWrite, IndexDefinition},
+    graph::{Contribution, Direction, Ends, GraphError, GraphWrite, IndexDefinition, WEIGHT},
 };
 use foldhash::HashMap;
 
@@ -50,8 +50,8 @@ impl<'a> Loader<'a> {
         self.interrupt.check()?;
         let stored = match row {
             Row::Node { id, record } => self.store_node(id, record),
-            Row::Relationship { ends, rel_type, properties } => {
-                self.store_relationship(&ends, rel_type, properties)
+            Row::Relationship { ends, rel_type, properties, contributions } => {
+                self.store_relationship(&ends, rel_type, properties, &contributions)
             }
         };
         stored.map_err(|problem| Error::at(file, line, problem))
@@ -95,11 +95,36 @@ impl<'a> Loader<'a> {
         [from, to]: &[End; 2],
         rel_type: Symbol,
         properties: Properties,
+        contributions: &[Contribution],
     ) -> Result<(), String> {
         let ends = Ends { from: self.find(from)?, rel_type, to: self.find(to)? };
-        self.facts.create_rel(ends, properties).map_err(|error| error.to_string())?;
-        self.stats.relationships_created += 1;
+        let is_stored = match contributions {
+            [] => self.facts.create_rel(ends, properties).map(|_| true),
+            _ => self.contribute(ends, &properties, contributions),
+        };
+        self.stats.relationships_created += u64::from(is_stored.map_err(|it| it.to_string())?);
         Ok(())
+    }
+
+    /// The contributions take the place of the `weight`. Returns false if all have expired.
+    fn contribute(
+        &mut self,
+        Ends { from, rel_type, to }: Ends,
+        properties: &Properties,
+        contributions: &[Contribution],
+    ) -> Result<bool, GraphError> {
+        for &(weight, expires_at) in contributions {
+            self.facts.add_weight(from, rel_type, to, weight, expires_at)?;
+        }
+        let mut hops = Vec::new();
+        self.facts.between(from, to, Direction::Outgoing, &[rel_type], &mut hops);
+        let Some(hop) = hops.iter().find(|hop| !self.facts.contributions(hop.rel).is_empty())
+        else {
+            return Ok(false);
+        };
+        let mut all = self.facts.rel_properties(hop.rel);
+        all.extend(properties.pairs().filter(|(key, _)| *key != *WEIGHT));
+        self.facts.update_rel(hop.rel, all).map(|()| true)
     }
 
     fn find(&self, end: &End) -> Result<NodeId, String> {

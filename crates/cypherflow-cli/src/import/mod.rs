@@ -6,7 +6,7 @@ mod loader;
 mod source;
 mod span;
 
-use cypherflow::{Labels, Properties, Record, Stats, Symbol, Value};
+use cypherflow::{Labels, Properties, Record, Stats, Symbol, Value, graph::Contribution};
 use loader::Loader;
 pub(crate) use source::{FileType, Source};
 pub(crate) use span::Span;
@@ -43,8 +43,16 @@ pub(crate) struct Report {
 }
 
 enum Row {
-    Node { id: Option<Id>, record: Record },
-    Relationship { ends: [End; 2], rel_type: Symbol, properties: Properties },
+    Node {
+        id: Option<Id>,
+        record: Record,
+    },
+    Relationship {
+        ends: [End; 2],
+        rel_type: Symbol,
+        properties: Properties,
+        contributions: Vec<Contribution>,
+    },
 }
 
 /// Names a node within the files of one import. It is not stored.
@@ -73,10 +81,11 @@ impl Options {
         ends: [End; 2],
         own_type: Option<Symbol>,
         properties: Properties,
+        contributions: Vec<Contribution>,
     ) -> Result<Row, String> {
         let rel_type =
             own_type.or(self.rel_type).ok_or("the relationship has no type; add --type")?;
-        Ok(Row::Relationship { ends, rel_type, properties })
+        Ok(Row::Relationship { ends, rel_type, properties, contributions })
     }
 }
 

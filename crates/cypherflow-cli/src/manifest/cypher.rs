@@ -26,7 +26,7 @@ pub(super) fn compute(
 ) -> Result<AnyTask, ManifestError> {
     let formula = Formula::new(text, map, &spec, variables)?;
     let spec = versioned(spec, [("compute".into(), map.get_ref().clone())]);
-    Ok(spec.compute(move |inputs| Ok(Properties::from(&*formula.evaluate(inputs)?))))
+    Ok(spec.compute(move |inputs| Ok(Properties::try_from_map(&*formula.evaluate(inputs)?)?)))
 }
 
 pub(super) fn expand(

@@ -110,3 +110,35 @@ fn a_failed_export_leaves_the_old_file() {
     assert_eq!(read(&db, "a.csv"), "good");
     assert_eq!(fs::read_dir(db.scratch()).unwrap().count(), 2);
 }
+
+#[test]
+fn contributions_go_on_adding_up_and_expiring() {
+    let (db, later) = (cypherflow(), 32_000_000_000_000i64);
+    let parts = format!("[[1.5, {later}], [16777215, null], [16777214, null], [7, 1]]");
+    let lines = format!(
+        r#"{{"id": 0}}
+           {{"start": 0, "end": 0, "type": "L", "properties": {{"a": 1}}, "contributions": {parts}}}
+           {{"start": 0, "end": 0, "type": "L", "properties": {{"weight": 2}}}}
+           {{"start": 0, "end": 0, "type": "GONE", "contributions": [[1, 1]]}}"#
+    );
+    write(&db, "first.jsonl", &lines);
+    output(&db, &["import", "first.jsonl"]);
+    let original = output(&db, &["export"]);
+    let rels = original.lines().skip(1).map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let [weighted, plain] = &Vec::from_iter(rels)[..] else { panic!("{original}") };
+    let exact = serde_json::json!([[1.5, later], [33554428.0, null], [1.0, null]]);
+    assert_eq!((&weighted["contributions"], &weighted["properties"]["a"]), (&exact, &1.into()));
+    assert_eq!((plain.get("contributions"), &plain["properties"]["weight"]), (None, &2.into()));
+    let sorted = |text: &str| {
+        let rel: Value = serde_json::from_str(text.lines().nth(1).unwrap()).unwrap();
+        let mut parts = rel["contributions"].as_array().unwrap().clone();
+        parts.sort_by_key(Value::to_string);
+        (parts, rel["properties"].clone(), text.lines().count())
+    };
+    for file in ["a.jsonl", "a.csv"] {
+        let name = format!("--name={file}");
+        output(&db, &["export", file]);
+        output(&db, &["import", file, &name]);
+        assert_eq!(sorted(&output(&db, &["export", &name])), sorted(&original), "{file}");
+    }
+}

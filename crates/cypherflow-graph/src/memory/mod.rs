@@ -27,8 +27,8 @@ use index::Indexes;
 pub(crate) use read::INDEX_THRESHOLD;
 use roaring::RoaringBitmap;
 pub use transaction::{Changes, Transaction};
+pub use weights::{Contribution, Share, WeightChange};
 use weights::{NEVER, Weights};
-pub use weights::{Share, WeightChange};
 
 use crate::{IndexDefinition, Labels, Properties, Record, Symbol, properties::RelProperties};
 

@@ -144,6 +144,13 @@ impl GraphRead for Graph {
         }
     }
 
+    fn contributions(&self, rel: RelId) -> Vec<super::Contribution> {
+        let shares = self.rel_by_id(rel).into_iter().flat_map(|_| self.stored_shares(rel.index()));
+        let mut all = Vec::new();
+        shares.filter(|it| it.expires_at > self.moment()).for_each(|share| share.parts(&mut all));
+        all
+    }
+
     fn next_expiry(&self, rel: RelId) -> Option<i64> {
         self.rel_by_id(rel).map(|_| self.live_deadline(rel.index())).filter(|&time| time < NEVER)
     }

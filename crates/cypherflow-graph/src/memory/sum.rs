@@ -11,6 +11,21 @@ pub(super) fn split(weight: f32) -> (u8, i64) {
     (exponent.saturating_sub(1), if weight < 0.0 { -units } else { units })
 }
 
+/// Finite `f32`s, at least one, that add up to exactly `units` times 2^`scale` of the least one.
+pub(super) fn join(scale: u8, units: i64) -> impl Iterator<Item = f32> {
+    let (top_scale, top_units) = split(f32::MAX);
+    let unit = 2f64.powi(i32::from(scale) + LEAST) * units.signum() as f64;
+    let mut left = Some(units.unsigned_abs());
+    std::iter::from_fn(move || {
+        let all = left?;
+        let excess = (u64::BITS - all.leading_zeros()).saturating_sub(f32::MANTISSA_DIGITS);
+        let shift = excess.min(top_scale.saturating_sub(scale).into());
+        let part = (all >> shift).min(top_units as u64) << shift;
+        left = Some(all - part).filter(|&rest| rest > 0);
+        Some((part as f64 * unit) as f32)
+    })
+}
+
 /// Digits of 64 bits, the lowest first. Carries wait in their upper halves until the sum is read.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sum([i128; 4]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     sorted::SortedSet,
-    sum::{Sum, split},
+    sum::{Sum, join, split},
 };
 
 /// The deadline of what does not expire.
@@ -22,7 +22,16 @@ pub struct Share {
     pub units: i64,
 }
 
+/// A part of a relationship's weight, and when it expires.
+pub type Contribution = (f32, Option<i64>);
+
 impl Share {
+    /// Contributions whose sum is exactly this.
+    pub(super) fn parts(self, out: &mut Vec<Contribution>) {
+        let expires_at = Some(self.expires_at).filter(|&time| time < NEVER);
+        out.extend(join(self.scale, self.units).map(|weight| (weight, expires_at)));
+    }
+
     pub(super) fn new(weight: f32, expires_at: Option<i64>) -> Self {
         let (scale, units) = split(weight);
         Self { expires_at: expires_at.unwrap_or(NEVER), scale, units }

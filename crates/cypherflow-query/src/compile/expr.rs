@@ -87,10 +87,10 @@ impl<'a> Compiler<'a> {
                 let (keys, values) = entries.iter().map(|(key, value)| (text(key), value)).unzip();
                 (Operation::Map(keys), values)
             }
-            ExprKind::Property { target, key } => (Operation::Property(symbol(key)), vec![target]),
+            ExprKind::Property { target, key } => (Operation::Property(symbol(key)?), vec![target]),
             ExprKind::Index { target, index } => (Operation::Index, vec![target, index]),
             ExprKind::HasLabels { target, labels } => {
-                (Operation::HasLabels(label_test(labels)), vec![target])
+                (Operation::HasLabels(label_test(labels)?), vec![target])
             }
             ExprKind::Unary { op, operand } => (Operation::Unary(*op), vec![operand]),
             ExprKind::Logical { op, operands } => {
@@ -212,7 +212,7 @@ impl<'a> Compiler<'a> {
                 MapProjectionItem::AllProperties => all = true,
                 MapProjectionItem::Property(key) => {
                     keys.push(text(key));
-                    args.push(property(target, key));
+                    args.push(property(target, key)?);
                 }
                 MapProjectionItem::Entry(key, value) => {
                     keys.push(text(key));
@@ -308,26 +308,37 @@ pub(super) fn mentions(expr: &ast::Expr, test: impl Fn(&str) -> bool) -> bool {
     search.1
 }
 
-pub(super) fn label_test(labels: &LabelExpr) -> LabelTest {
-    match (labels, labels.as_conjunction()) {
-        (_, Some(names)) => LabelTest::All(names.into_iter().map(symbol).collect()),
-        (LabelExpr::Not(labels), _) => LabelTest::Not(Box::new(label_test(labels))),
-        (LabelExpr::And(all), _) => LabelTest::And(all.iter().map(label_test).collect()),
-        (LabelExpr::Or(any), _) => LabelTest::Or(any.iter().map(label_test).collect()),
+pub(super) fn label_test(labels: &LabelExpr) -> Result<LabelTest> {
+    Ok(match (labels, labels.as_conjunction()) {
+        (_, Some(names)) => LabelTest::All(label_set(names)?),
+        (LabelExpr::Not(labels), _) => LabelTest::Not(Box::new(label_test(labels)?)),
+        (LabelExpr::And(all), _) => {
+            LabelTest::And(all.iter().map(label_test).collect::<Result<_>>()?)
+        }
+        (LabelExpr::Or(any), _) => {
+            LabelTest::Or(any.iter().map(label_test).collect::<Result<_>>()?)
+        }
         _ => LabelTest::Any,
-    }
+    })
 }
 
-pub(super) fn property(target: Slot, key: &Name) -> Expr {
-    on_slot(Operation::Property(symbol(key)), target, key.span)
+pub(super) fn property(target: Slot, key: &Name) -> Result<Expr> {
+    Ok(on_slot(Operation::Property(symbol(key)?), target, key.span))
 }
 
 pub(super) fn on_slot(op: Operation, slot: Slot, span: Span) -> Expr {
     Expr::new(op, [Expr::slot(slot)], span)
 }
 
-pub(super) fn symbol(name: &Name) -> Symbol {
-    Symbol::new(name.as_str())
+pub(crate) fn symbol(name: &Name) -> Result<Symbol> {
+    Symbol::try_new(name.as_str()).map_err(|error| crate::Error::from(error).at(name.span))
+}
+
+pub(crate) fn label_set<'n>(
+    names: impl IntoIterator<Item = &'n Name>,
+) -> Result<cypherflow_graph::Labels> {
+    let symbols: Vec<_> = names.into_iter().map(symbol).collect::<Result<_>>()?;
+    Ok(cypherflow_graph::Labels::try_new(symbols)?)
 }
 
 fn text(name: &Name) -> ArcStr {

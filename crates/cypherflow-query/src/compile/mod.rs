@@ -20,6 +20,7 @@ use cypherflow_cypher::{
     DiagnosticKind, Span,
     ast::{self, Name},
 };
+pub(crate) use expr::{label_set, symbol};
 use foldhash::HashMap;
 use scope::Scope;
 

@@ -93,7 +93,7 @@ impl<'a> Compiler<'a> {
         let first = self.layout.slots;
         let mut pattern = Pattern::default();
         for path in paths {
-            self.add_path(path, &mut pattern);
+            self.add_path(path, &mut pattern)?;
         }
         pattern.slots = first..self.layout.slots;
         pattern.mark_contested();
@@ -162,7 +162,7 @@ impl<'a> Compiler<'a> {
         self.scope.get(name).unwrap_or_else(|| self.declare(name))
     }
 
-    fn add_path(&mut self, path: &'a ast::Path, pattern: &mut Pattern) {
+    fn add_path(&mut self, path: &'a ast::Path, pattern: &mut Pattern) -> Result<()> {
         let elements = self.elements(path);
         let whole = match (&path.variable, path.shortest) {
             (name, Some(_)) => {
@@ -178,7 +178,7 @@ impl<'a> Compiler<'a> {
         };
         for (at, rel) in path.relationships().enumerate() {
             let types = rel.types.iter().filter_map(LabelExpr::as_alternatives).flatten();
-            let mut types: Vec<_> = types.map(symbol).collect();
+            let mut types: Vec<_> = types.map(symbol).collect::<Result<_>>()?;
             types.sort_unstable();
             types.dedup();
             let mut edge = Edge {
@@ -203,6 +203,7 @@ impl<'a> Compiler<'a> {
             pattern.edges.push(edge);
         }
         pattern.elements.push(elements);
+        Ok(())
     }
 
     /// Derives the list of an edge's relationships, and ties the pattern's variable to it.
@@ -245,10 +246,13 @@ impl<'a> Compiler<'a> {
         out: &mut Vec<Expr>,
     ) -> Result<()> {
         out.extend(
-            labels.map(|labels| on_slot(Operation::HasLabels(label_test(labels)), slot, span)),
+            labels
+                .map(label_test)
+                .transpose()?
+                .map(|test| on_slot(Operation::HasLabels(test), slot, span)),
         );
         for (key, value) in entries(properties) {
-            out.push(equal(property(slot, key), self.expr(value)?, key.span.to(value.span)));
+            out.push(equal(property(slot, key)?, self.expr(value)?, key.span.to(value.span)));
         }
         Ok(())
     }

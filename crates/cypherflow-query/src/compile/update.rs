@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     Compiler,
-    expr::{mentions, symbol},
+    expr::{label_set, mentions, symbol},
     pattern::{entries, path_of},
     scope::Outer,
 };
@@ -51,13 +51,14 @@ impl<'a> Compiler<'a> {
             if slot >= unseen {
                 unseen = slot + 1;
                 let (labels, properties) =
-                    (labels(&node.labels), self.new_properties(&node.properties)?);
+                    (labels(&node.labels)?, self.new_properties(&node.properties)?);
                 updates.push(Update::CreateNode { slot, labels, properties, span: node.span });
             }
             let Some(rel) = at.checked_sub(1).map(|at| &path.hops[at].relationship) else {
                 continue;
             };
-            let Some(rel_type) = rel.types.as_ref().and_then(LabelExpr::as_label).map(symbol)
+            let Some(rel_type) =
+                rel.types.as_ref().and_then(LabelExpr::as_label).map(symbol).transpose()?
             else {
                 let message = "a relationship is created with exactly one type";
                 return Err(Error::invalid(
@@ -82,7 +83,7 @@ impl<'a> Compiler<'a> {
             }
             _ => {
                 let listed =
-                    entries(map).iter().map(|(key, value)| Ok((symbol(key), self.expr(value)?)));
+                    entries(map).iter().map(|(key, value)| Ok((symbol(key)?, self.expr(value)?)));
                 listed.collect::<Result<_>>().map(NewProperties::Listed)
             }
         }
@@ -127,7 +128,7 @@ impl<'a> Compiler<'a> {
             let value = self.expr(expr)?;
             let slot = self.new_slot();
             self.hoisted.insert(expr, slot);
-            values.push((slot, symbol(key), value));
+            values.push((slot, symbol(key)?, value));
         }
         Ok(values)
     }
@@ -136,7 +137,7 @@ impl<'a> Compiler<'a> {
         let update = |item: &'a SetItem| match item {
             SetItem::Property { target, key, value } => {
                 let (target, value) = (self.expr(target)?, self.expr(value)?);
-                Ok(Update::SetProperty { target, key: symbol(key), value })
+                Ok(Update::SetProperty { target, key: symbol(key)?, value })
             }
             SetItem::ByKey { target, key, value } => {
                 let (target, key) = (self.expr(target)?, self.expr(key)?);
@@ -159,7 +160,7 @@ impl<'a> Compiler<'a> {
         let update = |item: &'a RemoveItem| match item {
             RemoveItem::Property { target, key } => {
                 let (target, value) = (self.expr(target)?, Expr::constant(Value::Null));
-                Ok(Update::SetProperty { target, key: symbol(key), value })
+                Ok(Update::SetProperty { target, key: symbol(key)?, value })
             }
             RemoveItem::ByKey { target, key } => {
                 let (target, key) = (self.expr(target)?, self.expr(key)?);
@@ -171,7 +172,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn set_labels(&self, variable: &Name, labels: &[Name], present: bool) -> Result<Update> {
-        let labels = labels.iter().map(symbol).collect();
+        let labels = label_set(labels)?;
         Ok(Update::SetLabels { target: self.variable(variable)?, labels, present })
     }
 
@@ -203,6 +204,6 @@ impl<'a> Compiler<'a> {
     }
 }
 
-fn labels(labels: &Option<LabelExpr>) -> Labels {
-    labels.iter().filter_map(LabelExpr::as_conjunction).flatten().map(symbol).collect()
+fn labels(labels: &Option<LabelExpr>) -> Result<Labels> {
+    label_set(labels.iter().filter_map(LabelExpr::as_conjunction).flatten())
 }

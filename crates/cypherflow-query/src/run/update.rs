@@ -35,7 +35,7 @@ impl Machine<'_> {
             Update::SetByKey { target, key, value } => match self.eval(key)? {
                 Value::String(name) => {
                     self.keep(name.len())?;
-                    self.set_property(target, Symbol::new(&name), value)
+                    self.set_property(target, Symbol::try_new(&name)?, value)
                 }
                 other => Err(Error::expected("a string as the key", &other).at(key.span)),
             },
@@ -121,7 +121,7 @@ impl Machine<'_> {
     fn entries(&self, value: &Value) -> Result<Vec<(Symbol, Value)>> {
         match value {
             Value::Map(map) => {
-                Ok(map.iter().map(|(key, value)| (Symbol::new(key), value.clone())).collect())
+                map.iter().map(|(key, value)| Ok((Symbol::try_new(key)?, value.clone()))).collect()
             }
             other => match self.properties_of(other)? {
                 Some(properties) => Ok(properties.pairs().collect()),
@@ -188,7 +188,7 @@ impl Machine<'_> {
         let mut record = self.record(node)?.clone();
         let old = record.labels;
         let others = old.iter().filter(|&&label| !labels.has(label));
-        record.labels = others.chain(labels.iter().filter(|_| present)).copied().collect();
+        record.labels = Labels::try_new(others.chain(labels.iter().filter(|_| present)).copied())?;
         let stats = &mut self.state.stats;
         stats.labels_added += record.labels.len().saturating_sub(old.len()) as u64;
         stats.labels_removed += old.len().saturating_sub(record.labels.len()) as u64;

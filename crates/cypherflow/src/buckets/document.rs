@@ -83,7 +83,7 @@ impl Document {
         let mut properties = match document.syntax.value().map_err(|why| refuse(&why))? {
             // A vertex has one value, whatever it is.
             Value::Map(fields) if bucket != NAMES.vertex => {
-                names::escape(&Properties::from(&*fields), reserved(bucket)).collect()
+                names::escape(&Properties::try_from_map(&fields)?, reserved(bucket)).collect()
             }
             other => Properties::one(NAMES.value, other),
         };

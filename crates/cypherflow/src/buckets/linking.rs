@@ -130,7 +130,7 @@ fn link(
             old.entry((ends, facts.rel_properties(rel))).or_default().push(rel);
         }
     }
-    let mut missing = wanted(facts, source, current);
+    let mut missing = wanted(facts, source, current)?;
     missing.retain(|link| old.get_mut(link).and_then(Vec::pop).is_none());
 
     let mut spare: HashMap<Ends, Vec<RelId>> = HashMap::default();
@@ -145,15 +145,19 @@ fn link(
     spare.into_values().flatten().try_for_each(|rel| facts.delete_rel(rel).map(drop))
 }
 
-fn wanted(facts: &impl GraphRead, from: NodeId, all: &[Reference]) -> Vec<(Ends, Properties)> {
+fn wanted(
+    facts: &impl GraphRead,
+    from: NodeId,
+    all: &[Reference],
+) -> Result<Vec<(Ends, Properties)>, GraphError> {
     let (mut links, mut targets) = (Vec::new(), Vec::new());
-    let Some(record) = facts.record(from) else { return links };
+    let Some(record) = facts.record(from) else { return Ok(Vec::new()) };
     for reference in all.iter().filter(|it| record.labels.has(it.bucket)) {
         reference.path.texts(&record.properties, |key, item| {
             facts.seek(Some(reference.target), NAMES.key, &Value::String(key), &mut targets);
             let ends = |to| Ends { from, rel_type: reference.rel_type, to };
-            links.extend(targets.drain(..).map(|to| (ends(to), reference.properties(item))));
+            links.extend(targets.drain(..).map(|to| Ok((ends(to), reference.properties(item)?))));
         });
     }
-    links
+    links.into_iter().collect()
 }

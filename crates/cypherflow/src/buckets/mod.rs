@@ -84,7 +84,7 @@ impl Bucket<'_> {
     }
 
     fn label(&self) -> Result<Symbol, Error> {
-        Ok(self.known_label()?.unwrap_or_else(|| self.name.into()))
+        Ok(self.known_label()?.map_or_else(|| Symbol::try_new(self.name), Ok)?)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use arcstr::ArcStr;
 use cypherflow_graph::{
-    FieldPath, FieldStep, GraphRead, ListItem, Properties, Record, Symbol, Value,
+    FieldPath, FieldStep, GraphError, GraphRead, ListItem, Properties, Record, Symbol, Value,
 };
 
 use super::{Bucket, NAMES, document::reserved, keys, write::detach_delete};
@@ -51,6 +51,8 @@ impl Bucket<'_> {
         let mut buckets = vec![label];
         for (field, target) in references {
             let (field, target) = (field.as_ref(), self.engine.bucket(target.as_ref()).label()?);
+            // Its parts become names too, and take no more room than it does.
+            Symbol::try_new(field)?;
             let properties = [("bucket", self.name), ("field", field), ("target", target.as_str())];
             let record = Record::new(NAMES.declaration, properties);
             Reference::read(&record).map_err(Error::Refused)?;
@@ -112,16 +114,17 @@ impl Reference {
     }
 
     /// The properties of the relationship for a key in `item`.
-    pub fn properties(&self, item: Option<ListItem<'_>>) -> Properties {
+    pub fn properties(&self, item: Option<ListItem<'_>>) -> Result<Properties, GraphError> {
         let within_item = self.path.steps.rsplit(|step| *step == FieldStep::Each).next();
         let own = within_item.and_then(<[_]>::first);
         let fields = item.and_then(|item| item.fields).into_iter().flatten();
         let others = fields
             .filter(|(name, _)| !matches!(own, Some(FieldStep::Field(own)) if own == *name))
             .map(|(name, value)| {
-                (names::escaped(name.as_str().into(), &RESERVED_ON_RELS), value.clone())
+                Ok((names::escaped(Symbol::try_new(name)?, &RESERVED_ON_RELS), value.clone()))
             });
         let index = item.map(|item| ("index".into(), Value::Integer(item.index as i64)));
-        others.chain(index).chain([(NAMES.field, Value::String(self.field.clone()))]).collect()
+        let field = (NAMES.field, Value::String(self.field.clone()));
+        others.chain(index.into_iter().chain([field]).map(Ok)).collect()
     }
 }

@@ -170,14 +170,19 @@ impl Pattern {
 
     fn into_writes(mut self, tasks: &TaskSet) -> Result<Vec<Clause>, Why> {
         let (keys, mut equalities) = (&*KEYS, self.equalities());
-        let symbol = |name: &Name| Symbol::new(name.as_str());
+        let symbol = |name: &Name| Symbol::existing(name.as_str());
         let mut nodes = Vec::new();
         for name in &self.names {
             let Node { labels, mut inline, has_incoming } =
                 self.nodes.remove(&name.text).unwrap_or_default();
-            let own_tasks = || tasks.for_labels(labels.iter().map(symbol).collect::<Labels>());
+            let names = labels.iter().map(|label| Symbol::try_new(label.as_str()));
+            let own = names.collect::<Result<Vec<_>, _>>().and_then(Labels::try_new);
+            let own = own.map_err(|_| "there is no room for the names of its labels")?;
             let is_parameter = |(key, _): &(Name, Expr)| {
-                !own_tasks().any(|it| it.1.computed_keys.contains(&symbol(key)))
+                let key = symbol(key);
+                !tasks
+                    .for_labels(own)
+                    .any(|it| key.is_some_and(|key| it.1.computed_keys.contains(&key)))
             };
             if has_incoming {
                 inline.retain(is_parameter);
@@ -190,7 +195,7 @@ impl Pattern {
                     inline = tested;
                 }
             }
-            inline.retain(|(key, _)| !keys.owns(symbol(key)));
+            inline.retain(|(key, _)| !symbol(key).is_some_and(|key| keys.owns(key)));
             if inline.is_empty() && !has_incoming {
                 return Err("a source of the pattern has no properties");
             }
@@ -206,7 +211,7 @@ impl Pattern {
             let name = syntax::text(&rel.variable);
             let mut entries = self.rels.remove(name).unwrap_or_default();
             entries.extend(equalities.remove(name).unwrap_or_default());
-            entries.retain(|(key, _)| !keys.owns_on_rels(symbol(key)));
+            entries.retain(|(key, _)| !symbol(key).is_some_and(|key| keys.owns_on_rels(key)));
             rel.properties = map(entries);
         }
 

@@ -69,7 +69,9 @@ impl Output {
     /// The fields of a struct or map.
     pub fn from_serde<T: Serialize + ?Sized>(fields: &T) -> Result<Self, ConversionError> {
         match Value::from_serde(fields)? {
-            Value::Map(map) => Ok(Properties::from(&*map).into()),
+            Value::Map(map) => {
+                Properties::try_from_map(&map).map(Self::from).map_err(ConversionError::custom)
+            }
             other => Err(ConversionError::custom(format!(
                 "a task's output must be a struct or map, found {}",
                 other.type_name()

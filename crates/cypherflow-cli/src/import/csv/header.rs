@@ -7,7 +7,7 @@ use super::records::Cells;
 use crate::{
     arguments::named,
     import::{Context, KeyColumn},
-    notation::ColumnType,
+    notation::{ColumnType, symbol},
     output::{shortened, unguard},
 };
 
@@ -19,6 +19,7 @@ pub(super) enum Role {
     Type,
     Start,
     End,
+    Contributions,
     Ignored,
 }
 
@@ -28,6 +29,7 @@ const ROLES: &[(&str, Role)] = &[
     ("TYPE", Role::Type),
     ("START_ID", Role::Start),
     ("END_ID", Role::End),
+    ("CONTRIBUTIONS", Role::Contributions),
     ("IGNORE", Role::Ignored),
 ];
 
@@ -52,7 +54,8 @@ impl Column {
         let unquoted = serde_json::from_str::<String>(name).ok();
         let is_named = unquoted.is_some() || !name.is_empty();
         let name = unquoted.unwrap_or_else(|| name.into());
-        let column = Self { key: is_named.then(|| Symbol::new(&name)), name, ..Self::default() };
+        let column =
+            Self { key: is_named.then(|| symbol(&name)).transpose()?, name, ..Self::default() };
         let Some(suffix) = suffix else { return Ok(column) };
         if let Some(declared) = named(ColumnType::NAMES, suffix) {
             return Ok(Self { declared: Some(declared), ..column });
@@ -66,7 +69,8 @@ impl Column {
                  use --skip"
             )
         })?;
-        let (key, group) = (column.key.filter(|_| role == Role::Id), grouped.map(|it| it.1.into()));
+        let key = column.key.filter(|_| role == Role::Id);
+        let group = grouped.map(|it| symbol(it.1)).transpose()?;
         Ok(Self { role: Some(role), key, group, ..column })
     }
 }

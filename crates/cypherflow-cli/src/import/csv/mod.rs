@@ -14,7 +14,8 @@ use typing::{Numbers, Survey};
 use super::{Context, End, Id, KeyColumn, Options, Row, Source, Store};
 use crate::{
     error::Error,
-    notation::{ColumnType, split_names},
+    json,
+    notation::{ColumnType, label_set, read_contributions, split_names},
     output::unguard,
 };
 
@@ -87,17 +88,20 @@ impl Table {
 
     fn row(&self, cells: &Cells, options: &Options) -> Result<Row, String> {
         let (mut id, mut labels, mut types) = (None, options.labels, Vec::new());
-        let (mut start, mut end) = (None, None);
+        let (mut start, mut end, mut contributions) = (None, None, Vec::new());
         let (from, to) = options.ends.as_ref().map(|(from, to)| (from, to)).unzip();
         for (column, cell) in self.header.columns.iter().zip(cells.iter()) {
             let Some(role) = column.role.filter(|_| !cell.trim().is_empty()) else { continue };
             let cell = unguard(cell.trim());
             match role {
                 Role::Id => id = Some(id_in(column, cell)),
-                Role::Labels => labels = labels.iter().copied().chain(split_names(cell)?).collect(),
+                Role::Labels => {
+                    labels = label_set(labels.iter().copied().chain(split_names(cell)?))?
+                }
                 Role::Type => types = split_names(cell)?,
                 Role::Start => start = Some(end_in(column, cell, from)),
                 Role::End => end = Some(end_in(column, cell, to)),
+                Role::Contributions => contributions = read_contributions(&json::parse(cell)?)?,
                 Role::Ignored => {}
             }
         }
@@ -107,9 +111,12 @@ impl Table {
             (None, None, []) if has_nodes => {
                 Ok(Row::Node { id, record: Record { labels, properties } })
             }
-            (Some(start), Some(end), [] | [_]) => {
-                options.relationship([start, end], types.first().copied(), properties)
-            }
+            (Some(start), Some(end), [] | [_]) => options.relationship(
+                [start, end],
+                types.first().copied(),
+                properties,
+                contributions,
+            ),
             (Some(_), Some(_), _) => Err("a relationship has only one type".into()),
             (None, ..) => Err("the relationship has no start".into()),
             (_, None, _) => Err("the relationship has no end".into()),

@@ -169,7 +169,7 @@ impl Answer {
         }
         Ok(match expand {
             Some(submission) => Output::expand(submission.params(params_of(&values)))?,
-            None => Properties::from(&values).into(),
+            None => Properties::try_from_map(&values).map_err(|error| error.to_string())?.into(),
         })
     }
 }
