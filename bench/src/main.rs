@@ -31,10 +31,11 @@ mod statistics;
 mod table;
 mod workload;
 
-use std::{path::PathBuf, process::ExitCode, time::Duration};
+use std::{env, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use cypherflow_cli::Service;
 
 use crate::{
     rounds::Measured,
@@ -123,6 +124,10 @@ enum Command {
 type Report = fn(&[Measured]) -> String;
 
 fn main() -> Result<ExitCode> {
+    if env::args_os().nth(1).is_some_and(|word| word == setup::CALCULATOR) {
+        let service = Service::new(setup::CALCULATOR, calculator::engine());
+        return Ok(service.main_with(env::args_os().skip(1).collect()));
+    }
     let cli = Cli::parse();
     match &cli.command {
         None => return compare(&cli),
@@ -188,7 +193,7 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
 
     let needs = |need| entries().any(|entry| entry.need == Some(need));
     let with_python = needs(Need::Python) && !cli.no_python;
-    let missing = setup::provide(with_python, needs(Need::Calculator));
+    let missing = setup::provide(with_python);
     println!("{}", machine::describe(cli.settings.scale, cli.repeats, with_python));
 
     let mut failed = false;

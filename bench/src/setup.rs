@@ -1,4 +1,4 @@
-//! Builds and installs what the chosen contenders need, before anything is timed.
+//! Installs what the chosen contenders need, before anything is timed.
 
 use std::{
     collections::BTreeMap,
@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::workload::Need;
 
-/// Names a calculator to measure, in place of a fresh release build.
-const OTHER_CALCULATOR: &str = "BENCH_CALCULATOR";
+/// As its first argument, it makes this binary the calculator.
+pub const CALCULATOR: &str = "calculator";
 
 /// A path under `bench/`.
 pub fn path(relative: &str) -> PathBuf {
@@ -24,28 +24,20 @@ pub fn python() -> Command {
     Command::new(path(".venv/bin/python"))
 }
 
-pub fn calculator() -> Command {
-    let other = env::var_os(OTHER_CALCULATOR);
-    Command::new(other.unwrap_or_else(|| path("../target/release/calculator").into()))
+/// The calculator's command line, which this binary has too.
+pub fn calculator() -> Result<Command> {
+    let mut command = Command::new(env::current_exe()?);
+    command.arg(CALCULATOR);
+    Ok(command)
 }
 
 /// Returns the needs that are not met, and why.
-pub fn provide(python: bool, calculator: bool) -> BTreeMap<Need, String> {
-    let provide = |need, is_wanted: bool, make: fn() -> Result<()>| match is_wanted {
-        true => make().err().map(|error| (need, format!("{error:#}"))),
-        false => Some((need, "left out".into())),
+pub fn provide(python: bool) -> BTreeMap<Need, String> {
+    let missing = match python {
+        true => install_python_peers().err().map(|error| format!("{error:#}")),
+        false => Some("left out".into()),
     };
-    let python = provide(Need::Python, python, install_python_peers);
-    python.into_iter().chain(provide(Need::Calculator, calculator, build_calculator)).collect()
-}
-
-fn build_calculator() -> Result<()> {
-    if env::var_os(OTHER_CALCULATOR).is_some() {
-        return Ok(());
-    }
-    let mut cargo = Command::new("cargo");
-    cargo.args(["build", "--release", "--package", "calculator", "--target-dir", "target"]);
-    run(cargo.current_dir(path(".."))).context("building the calculator")
+    missing.map(|why| (Need::Python, why)).into_iter().collect()
 }
 
 fn install_python_peers() -> Result<()> {

@@ -60,7 +60,6 @@ pub enum Size {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     Python,
-    Calculator,
 }
 
 /// One measurement to take.

@@ -18,7 +18,7 @@ use crate::{
         load::{self, Client, Load},
         server::{Server, Storage},
     },
-    workload::{Entry, Figure, Goal, Job, Need, OURS, Sample, Size, Unit, Workload, sample},
+    workload::{Entry, Figure, Goal, Job, OURS, Sample, Size, Unit, Workload, sample},
 };
 
 const REDIS: &str = "redis";
@@ -57,8 +57,8 @@ pub fn workloads() -> [Workload; 2] {
                 Figure::new("p99", "their p99", Unit::Seconds),
             ],
             entries: vec![
-                Entry::new(OURS, size, ours).needing(Need::Calculator),
-                Entry::new("cypherflow-grpc", size, grpc).needing(Need::Calculator),
+                Entry::new(OURS, size, ours),
+                Entry::new("cypherflow-grpc", size, grpc),
                 Entry::new(REDIS, size, move |job| {
                     measure::<Resp>(job, &Server::redis(job)?, is_put)
                 }),

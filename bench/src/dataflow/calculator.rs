@@ -31,7 +31,7 @@ pub fn long(job: &Job) -> Result<Sample> {
 
 fn three_ways(job: &Job, expression: &str, answer: i64, tasks: u64) -> Result<Sample> {
     let run = |storage: &[&OsStr], expected| -> Result<f64> {
-        let mut command = setup::calculator();
+        let mut command = setup::calculator()?;
         command.args(["run", "--format", "json"]).args(storage).arg("-");
         let finished = process::run(&mut command, expression.as_bytes(), job.deadline)?;
         let Printed { rows: [[answer]], counts } = serde_json::from_str(&finished.output)?;

@@ -184,7 +184,7 @@ fn alone() -> Vec<Workload> {
             Figure::new("cached", "again, cached", Seconds),
             Figure::new("memory", "with `--memory`", Seconds),
         ];
-        workload(name, figures, entry.needing(Need::Calculator))
+        workload(name, figures, entry)
     };
     vec![
         workload(

@@ -27,7 +27,7 @@ use server::{Server, Storage};
 use crate::workload::{
     Entry, Figure,
     Goal::{AtMost, Times},
-    Job, Need, OURS, Sample,
+    Job, OURS, Sample,
     Size::Scaled,
     Unit::{Bytes, PerSecond, Seconds},
     Workload, sample,
@@ -63,7 +63,7 @@ fn under_load(name: &'static str, kind: Kind, connections: usize) -> Workload {
     let ours = |contender, storage, measure: fn(&Job, &Server, Kind, usize) -> Result<Sample>| {
         let measure =
             move |job: &Job| measure(job, &knowing(job.size, storage, job)?, kind, connections);
-        Entry::new(contender, size, measure).needing(Need::Calculator)
+        Entry::new(contender, size, measure)
     };
     let mut rate = Figure::new("rate", "requests", PerSecond);
     if kind == Kind::Cached {
@@ -87,7 +87,7 @@ fn under_load(name: &'static str, kind: Kind, connections: usize) -> Workload {
 fn resident_memory() -> Workload {
     let entry = |contender, storage| {
         let measure = move |job: &Job| memory_by_tenths(job, storage);
-        Entry::new(contender, Scaled(1_000_000), measure).needing(Need::Calculator).once()
+        Entry::new(contender, Scaled(1_000_000), measure).once()
     };
     Workload {
         name: RESIDENT,

@@ -34,7 +34,7 @@ pub struct Server {
 
 impl Server {
     pub fn calculator(storage: Storage, job: &Job) -> Result<Self> {
-        let mut command = setup::calculator();
+        let mut command = setup::calculator()?;
         command.args(["serve", "--http", ANY_PORT, "--bolt", ANY_PORT, "--grpc", ANY_PORT]);
         match storage {
             Storage::Memory => command.arg("--memory"),
