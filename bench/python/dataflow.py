@@ -44,21 +44,25 @@ def outputs(circuit: Circuit) -> range:
     return range(circuit["outputs"]["start"], circuit["outputs"]["end"])
 
 
-def on_dask(get: Callable[[Any, list[str]], Any], add: Callable[[int, int], int]) -> Evaluate:
-    """A plain task graph, which is cheaper than `delayed`."""
+def on_dask(get: Callable[[Any, list[Any]], Any], add: Callable[[int, int], int]) -> Evaluate:
+    """A plain task graph, which is cheaper than `delayed`.
+
+    Its keys share a prefix, as those of Dask's own collections do. The distributed scheduler keeps
+    statistics for each prefix, and is several times slower with one for each task.
+    """
     from dask.task_spec import Task, TaskRef
 
     def evaluate(circuit: Circuit) -> int:
         leaves = circuit["leaves"]
 
         def operand(node: int) -> Any:
-            return leaves[node] if node < len(leaves) else TaskRef(f"n{node}")
+            return leaves[node] if node < len(leaves) else TaskRef(("add", node))
 
         graph = {
-            f"n{node}": Task(f"n{node}", add, operand(a), operand(b))
+            ("add", node): Task(("add", node), add, operand(a), operand(b))
             for node, (a, b) in enumerate(circuit["sums"], len(leaves))
         }
-        return int(sum(get(graph, [f"n{node}" for node in outputs(circuit)])))
+        return int(sum(get(graph, [("add", node) for node in outputs(circuit)])))
 
     return evaluate
 
