@@ -16,6 +16,7 @@ use redb::{CompactionMode, ReadableDatabase, WriteTransaction};
 use crate::{
     Blob, Blobs, Extent, FORMAT_VERSION, Recency, Results, StoreError, SubmissionRecord,
     batches::Batches,
+    edits::Edits,
     error::Fault,
     facts,
     folder::Folder,
@@ -117,11 +118,7 @@ impl Backup<'_> {
         out.log(RESULTS_FRAME, |log| self.results.write(Extent::default(), log))?;
         out.log(FACTS_FRAME, |log| facts::write(self.facts, &facts::everything(self.facts), log))?;
         for record in self.history {
-            let mut bytes = Vec::new();
-            record.write_head(&mut bytes);
-            bytes.extend_from_slice(&record.trace);
-            record.write_tail(&mut bytes);
-            out.frame(HISTORY_FRAME, record.id.sequence, &bytes)?;
+            out.frame(HISTORY_FRAME, record.id.sequence, &record.without_sequence())?;
         }
         self.recency
             .pages(true)
@@ -181,7 +178,7 @@ fn unpack(backup: impl Read, path: &Path, blobs: &Blobs) -> Result<(), Fault> {
     let transaction = tables::begin_write(&database)?;
     while unpack_frame(&mut from, &transaction, blobs)? {}
     transaction.commit()?;
-    tables::load(&database.begin_read()?)?;
+    tables::load(&database.begin_read()?, &Edits::default())?;
     database.compact(CompactionMode::Balanced)?;
     Ok(database.close()?)
 }

@@ -33,7 +33,12 @@ impl<'t> Batches<'t> {
     pub fn new(mut table: Table<'t, u64, &'static [u8]>, end: End) -> Result<Self, Fault> {
         table.retain_in(end.key.., |_, _| false)?;
         let insert = move |key, batch: &[u8]| Ok(table.insert(key, batch).map(drop)?);
-        Ok(Self { end, ..Self::to(insert) })
+        Ok(Self::to(insert).after(end))
+    }
+
+    /// Has the log go on from `end`.
+    pub fn after(self, end: End) -> Self {
+        Self { end, ..self }
     }
 
     /// A new log, whose batches go to `sink`.

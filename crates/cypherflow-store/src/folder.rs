@@ -17,6 +17,8 @@ const FORMAT: &str = "format";
 const DATABASE: &str = "store.redb";
 /// The file by which a data folder can be told.
 pub const DATABASE_FILE: &str = DATABASE;
+/// Small commits that the database does not have yet.
+pub(crate) const LOG: &str = "store.log";
 /// The database, until it is whole.
 const UNFINISHED: &str = "store.redb.new";
 /// A smaller copy of the database, until it takes its place.
@@ -55,6 +57,10 @@ impl Folder {
 
     pub fn database(&self) -> PathBuf {
         self.path.join(DATABASE)
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.path.join(LOG)
     }
 
     pub fn successor(&self) -> PathBuf {

@@ -13,9 +13,9 @@ use redb::{CompactionMode, Database, ReadableDatabase, ReadableTable};
 use crate::{
     Commit, Extent, Results, Store, StoreError,
     batches::{Batches, End},
+    commit::Saved,
     error::Fault,
     folder::{Folder, sync_directory},
-    store::Saved,
     tables::{FACTS, HISTORY, RECENCY, RESULTS, begin_write, builder},
 };
 
@@ -73,13 +73,14 @@ impl Store {
     /// [`commit`](Self::commit), to the file of `rewrite`, which then takes the place of the old. The
     /// commit's results must be those of the rewrite, or have been added to since.
     pub fn commit_to(&mut self, rewrite: Rewrite, commit: &Commit<'_>) -> Result<(), StoreError> {
-        let written = self.switch(rewrite, commit);
-        self.conclude(commit, written)
+        self.attempt(commit, |store, commit| store.switch(rewrite, commit))
     }
 
     fn switch(&mut self, rewrite: Rewrite, commit: &Commit<'_>) -> Result<(), Fault> {
         let Rewrite { _file, mut database, extent, end } = rewrite;
+        self.settle()?;
         let (old, transaction) = (self.take_database()?, begin_write(&database)?);
+        self.recent.hand_over(&transaction)?;
         let mut expired = commit.expired.to_vec();
         expired.sort_unstable();
         for (log, dropped) in [(FACTS, &[][..]), (HISTORY, &expired)] {
@@ -95,8 +96,7 @@ impl Store {
             transaction.open_table(RECENCY)?.insert(page, bytes.as_slice())?;
         }
         let commit = Commit { recency: None, ..*commit };
-        let saved =
-            self.write(transaction, &commit, Saved { extent, results: end, ..self.saved })?;
+        let saved = commit.write(transaction, Saved { extent, results: end, ..self.saved })?;
         database.compact(CompactionMode::Balanced)?;
         database.close()?;
         drop(old);

@@ -71,7 +71,15 @@ impl SubmissionRecord {
 
     /// The whole record, for keeping outside a data folder.
     pub fn pack(&self) -> Vec<u8> {
-        let mut out = self.id.sequence.to_le_bytes().to_vec();
+        self.written_after(self.id.sequence.to_le_bytes().to_vec())
+    }
+
+    /// What is stored under its sequence number.
+    pub(crate) fn without_sequence(&self) -> Vec<u8> {
+        self.written_after(Vec::with_capacity(self.size()))
+    }
+
+    fn written_after(&self, mut out: Vec<u8>) -> Vec<u8> {
         self.write_head(&mut out);
         out.extend_from_slice(&self.trace);
         self.write_tail(&mut out);

@@ -8,8 +8,8 @@ use redb::{
 };
 
 use crate::{
-    Commit, Contents, Membership, SubmissionRecord, batches::End, error::Fault, read_facts,
-    store::Saved,
+    Commit, Contents, Membership, SubmissionRecord, batches::End, commit::Saved, edits::Edits,
+    error::Fault, read_facts,
 };
 
 pub(crate) type Log = TableDefinition<'static, u64, &'static [u8]>;
@@ -69,39 +69,53 @@ pub(crate) fn write_history(
     Ok(())
 }
 
-pub(crate) fn load(transaction: &ReadTransaction) -> Result<(Saved, Contents), Fault> {
-    let mut contents = Contents::default();
-    let results = replay(transaction, RESULTS, |_, batch| contents.results.read(batch))?;
-    let facts =
-        replay(transaction, FACTS, |_, batch| read_facts(&mut contents.facts, batch, None))?;
-    replay(transaction, HISTORY, |sequence, bytes| {
+/// Reads the database as it is with `edits`.
+pub(crate) fn load(
+    transaction: &ReadTransaction,
+    edits: &Edits,
+) -> Result<(Saved, Contents), Fault> {
+    let (mut contents, from) = (Contents::default(), (transaction, edits));
+    let results = replay(from, RESULTS, |_, batch| contents.results.read(batch))?;
+    let facts = replay(from, FACTS, |_, batch| read_facts(&mut contents.facts, batch, None))?;
+    replay(from, HISTORY, |sequence, bytes| {
         SubmissionRecord::read(sequence, bytes).map(|record| contents.history.push(record))
     })?;
+    contents.history.sort_by_key(|record| record.id.sequence);
     if !matches!(transaction.open_table(RECENCY), Err(TableError::TableDoesNotExist(_))) {
         let count = contents.results.derivations.len();
-        replay(transaction, RECENCY, |page, bytes| contents.recency.read(page, bytes, count))?;
+        replay(from, RECENCY, |page, bytes| contents.recency.read(page, bytes, count))?;
     }
     contents.results.pack();
     contents.recency.pack();
     let counters = transaction.open_table(COUNTERS)?;
     let counters = counters.get(())?.ok_or(Malformed("the counters are missing"))?.value();
+    let counters = edits.counters.unwrap_or(counters);
     (contents.next_sequence, contents.next_task_id) = (counters.0, counters.1);
-    contents.membership = Membership::read(transaction)?;
+    contents.membership = edits.membership.clone().or(Membership::read(transaction)?);
     let (extent, is_member) = (contents.results.extent(), contents.membership.is_some());
     let saved = Saved { extent, results, facts, facts_base: counters.2, is_member };
     Ok((saved, contents))
 }
 
+/// Gives `apply` the rows that have not been edited, and then those that have.
 fn replay(
-    transaction: &ReadTransaction,
+    (transaction, edits): (&ReadTransaction, &Edits),
     log: Log,
     mut apply: impl FnMut(u64, &[u8]) -> Result<(), Malformed>,
 ) -> Result<End, Fault> {
-    let mut end = End::default();
+    let (mut end, edited) = (End::default(), edits.rows(log));
+    let mut take = |key, value: &[u8]| {
+        end = End { key: key + 1, bytes: end.bytes + value.len() as u64 };
+        apply(key, value)
+    };
     for entry in transaction.open_table(log)?.iter()? {
         let (key, value) = entry?;
-        apply(key.value(), value.value())?;
-        end = End { key: key.value() + 1, bytes: end.bytes + value.value().len() as u64 };
+        if !edited.contains_key(&key.value()) {
+            take(key.value(), value.value())?;
+        }
+    }
+    for (&key, value) in edited {
+        value.iter().try_for_each(|value| take(key, value))?;
     }
     Ok(end)
 }

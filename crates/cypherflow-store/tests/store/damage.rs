@@ -6,6 +6,7 @@ use fastrand::Rng;
 use crate::model::{Files, Model, Sample, folder_with, listing, read_files};
 
 const DATABASE: &str = "store.redb";
+const LOG: &str = "store.log";
 const PAGE: usize = 4096;
 /// The part of the first page that holds redb's header.
 const HEADER: usize = 320;
@@ -106,6 +107,92 @@ fn garbage_is_refused() {
             assert!(open(&sample, &garbage, &format!("garbage from {start}")).is_some());
         }
     }
+}
+
+/// The folder after a crash, with its log changed.
+fn with_log(sample: &Sample, edit: impl FnOnce(&mut Vec<u8>)) -> Files {
+    let mut files = sample.crashed.clone();
+    edit(files.get_mut(LOG).unwrap());
+    files
+}
+
+/// Where the pages of the log start that are not blank. The first is its head.
+fn used_pages(sample: &Sample) -> Vec<usize> {
+    let pages = sample.crashed[LOG].chunks(PAGE).enumerate();
+    let used = Vec::from_iter(pages.filter(|it| it.1 != [0; PAGE]).map(|it| it.0 * PAGE));
+    assert!(used.len() > 6 && !sample.closed.contains_key(LOG));
+    used
+}
+
+#[test]
+fn damage_to_one_page_of_the_log_is_harmless_unless_that_is_its_head() {
+    let sample = Sample::new();
+    for start in used_pages(&sample) {
+        let flips = [0, 8, 16, 23, 30].map(|at| with_log(&sample, |log| log[start + at] ^= 1));
+        let blanked = with_log(&sample, |log| log[start..][..PAGE].fill(0));
+        for files in flips.iter().chain([&blanked]) {
+            assert_eq!(open(&sample, files, &format!("page at {start}")).is_some(), start == 0);
+        }
+    }
+}
+
+#[test]
+fn a_log_that_has_lost_a_commit_is_refused() {
+    let sample = Sample::new();
+    let lost = Some("the file `store.log` has lost a commit");
+    for start in [PAGE, 3 * PAGE, 5 * PAGE] {
+        let blanked = with_log(&sample, |log| log[start..].fill(0));
+        assert_eq!(open(&sample, &blanked, "blanked").as_deref(), lost);
+    }
+    for length in [0, 100, PAGE, 3 * PAGE] {
+        assert!(open(&sample, &with_log(&sample, |log| log.truncate(length)), "cut").is_some());
+    }
+    let mut files = sample.crashed.clone();
+    files.remove(LOG);
+    assert_eq!(open(&sample, &files, LOG).as_deref(), Some("the file `store.log` is missing"));
+}
+
+#[test]
+fn a_commit_that_a_power_cut_has_torn_is_there_whole_or_not_at_all() {
+    let (folder, mut model) = (tempfile::tempdir().unwrap(), Model::default());
+    let (mut store, mut rng) = (Store::open(&folder).unwrap().0, Rng::with_seed(1));
+    (0..12).for_each(|_| model.step(&mut rng, &mut store).unwrap());
+    let (before, old) = (listing(&model.0), read_files(folder.path()));
+    model.step(&mut rng, &mut store).unwrap();
+    let (after, new) = (listing(&model.0), read_files(folder.path()));
+    assert!(old[DATABASE] == new[DATABASE]);
+
+    // The head is written only after the sync. Of the other sectors, any may have arrived.
+    let sectors = (PAGE..new[LOG].len()).step_by(512).map(|start| start..start + 512);
+    let written = Vec::from_iter(sectors.filter(|it| old[LOG][it.clone()] != new[LOG][it.clone()]));
+    let survives = |tenths: &u8| {
+        let mut files = old.clone();
+        for sector in written.iter().filter(|_| rng.u8(..10) < *tenths) {
+            files.get_mut(LOG).unwrap()[sector.clone()].copy_from_slice(&new[LOG][sector.clone()]);
+        }
+        let found = listing(&Store::open(folder_with(&files)).unwrap().1);
+        assert!(found == before || found == after);
+        found == after
+    };
+    let survivors = Vec::from_iter((0..=10).filter(survives));
+    assert!(!survivors.contains(&0) && survivors.contains(&10));
+}
+
+#[test]
+fn a_crash_loses_nothing_however_often_the_log_has_filled() {
+    let (folder, mut model) = (tempfile::tempdir().unwrap(), Model::default());
+    let (mut store, mut rng) = (Store::open(&folder).unwrap().0, Rng::with_seed(3));
+    let mut databases = Vec::new();
+    for step in 1..=600 {
+        model.step(&mut rng, &mut store).unwrap();
+        if step % 75 == 0 {
+            let mut files = read_files(folder.path());
+            assert!(listing(&Store::open(folder_with(&files)).unwrap().1) == listing(&model.0));
+            databases.extend(files.remove(DATABASE));
+        }
+    }
+    databases.dedup();
+    assert!((3..8).contains(&databases.len()), "it was written {} times", databases.len());
 }
 
 #[test]
