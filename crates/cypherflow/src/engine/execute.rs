@@ -260,10 +260,10 @@ impl Shared {
         if let Some(replica) = &self.replica {
             return turn.propose(replica);
         }
-        let save = |facts: &_, changes| Some(self.writer.as_ref()?.save_facts(facts, changes));
+        let save = |facts: &_, changes| Some(self.writer.as_ref()?.queue_facts(facts, changes));
         let (saving, replaced) = turn.commit(save)?;
-        if let Some(saved) = saving {
-            saved.recv().map_err(|_| Error::closed())??;
+        if let Some((writer, saved)) = self.writer.as_ref().zip(saving) {
+            writer.wait_for_facts(saved)?;
         }
         replaced.into_iter().for_each(|replaced| self.facts.recycle(replaced));
         Ok(())

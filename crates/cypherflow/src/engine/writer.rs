@@ -1,7 +1,8 @@
 //! The thread that writes to the data folder, behind the scheduler.
 //!
 //! Whatever is asked for while one commit is under way goes into the next, so many submissions and
-//! statements share one sync. Results are also saved unasked, a few times a second.
+//! statements share one sync. Results are also saved unasked, a few times a second. A statement that
+//! finds the folder idle commits on its own thread, which has to wait anyway.
 
 use std::{
     sync::{Arc, mpsc},
@@ -49,6 +50,8 @@ pub(super) struct Sources {
 
 pub(crate) struct Writer {
     inbox: Arc<Inbox>,
+    /// Whoever holds it may take requests. `None` once the folder is closed.
+    saver: Arc<Mutex<Option<Saver>>>,
     thread: Mutex<Option<JoinHandle<()>>>,
     rewriter: Rewriter,
 }
@@ -57,6 +60,26 @@ pub(crate) struct Writer {
 struct Inbox {
     requests: Mutex<Requests>,
     arrived: Condvar,
+}
+
+impl Inbox {
+    /// Until there are requests, or it is time to save unasked.
+    fn wait(&self) {
+        let mut requests = self.requests.lock();
+        if requests.submissions.is_empty()
+            && requests.statements.replies.is_empty()
+            && requests.acceptances.is_empty()
+            && !requests.is_closed
+        {
+            self.arrived.wait_for(&mut requests, SAVE_INTERVAL);
+        }
+    }
+
+    fn take(&self) -> Requests {
+        let mut requests = self.requests.lock();
+        let next = Requests { is_closed: requests.is_closed, ..Requests::default() };
+        std::mem::replace(&mut requests, next)
+    }
 }
 
 #[derive(Default)]
@@ -109,11 +132,20 @@ impl Writer {
                 _ => saver.remember(record),
             }
         }
-        let thread =
-            thread::Builder::new().name("cypherflow-writer".into()).spawn(move || saver.serve());
+        let saver = Arc::new(Mutex::new(Some(saver)));
+        let serve = {
+            let (inbox, saver) = (Arc::clone(&inbox), Arc::clone(&saver));
+            move || {
+                while saver.lock().is_some() {
+                    inbox.wait();
+                    Saver::serve_once(&mut saver.lock());
+                }
+            }
+        };
+        let thread = thread::Builder::new().name("cypherflow-writer".into()).spawn(serve);
         let thread =
             thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
-        Ok(Self { inbox, thread: Mutex::new(Some(thread)), rewriter })
+        Ok(Self { inbox, saver, thread: Mutex::new(Some(thread)), rewriter })
     }
 
     /// Saves a submission, with every result so far, and adds it to the history. A closed writer
@@ -132,9 +164,8 @@ impl Writer {
         Ok(())
     }
 
-    /// Saves the facts as a statement left them. If that fails, they are rolled back. A closed writer
-    /// hangs up without an answer.
-    pub fn save_facts(&self, facts: &Arc<Graph>, changes: Changes) -> mpsc::Receiver<Saved> {
+    /// Queues the facts as a statement left them, which must then [wait](Self::wait_for_facts).
+    pub fn queue_facts(&self, facts: &Arc<Graph>, changes: Changes) -> mpsc::Receiver<Saved> {
         let (reply, saved) = mpsc::sync_channel(1);
         let Requests { statements, is_closed: false, .. } = &mut *self.inbox.requests.lock() else {
             return saved;
@@ -142,8 +173,16 @@ impl Writer {
         statements.facts = Some(Arc::clone(facts));
         statements.changes.extend(Some(changes).filter(|changes| *changes != Changes::default()));
         statements.replies.push(reply);
-        self.inbox.arrived.notify_one();
         saved
+    }
+
+    /// Blocks until queued facts are on disk. If that fails, they are rolled back.
+    pub fn wait_for_facts(&self, saved: mpsc::Receiver<Saved>) -> Result<(), Error> {
+        match self.saver.try_lock() {
+            Some(mut saver) => Saver::serve_once(&mut saver),
+            None => _ = self.inbox.arrived.notify_one(),
+        }
+        Ok(saved.recv().map_err(|_| Error::closed())??)
     }
 
     /// Saves the requests of the accepted submissions that are running. A closed writer hangs up.
@@ -218,53 +257,42 @@ struct Saver {
 }
 
 impl Saver {
-    fn serve(mut self) {
-        loop {
-            let Requests { submissions, statements, acceptances, rewrite, is_closed } =
-                self.next_requests();
-            self.rewrite = rewrite;
-            let entries = self.journal.due(!acceptances.is_empty(), is_closed);
-            let has_results = self.sources.ledger.extent() != self.saved_results;
-            // A process that has written nothing else leaves the folder as it is.
-            let has_recency = is_closed
-                && self.recency_saved.take().is_some()
-                && self.sources.ledger.has_unsaved_recency();
-            let mirror = self.sources.mirror.as_deref();
-            // Reads move the position too, so for its sake alone there is a commit only at the end.
-            let has_followed = mirror.is_some_and(|it| {
-                it.has_unsaved_facts() || (is_closed && it.position() != self.saved_position)
-            });
-            let is_behind = has_results
-                || has_followed
-                || has_recency
-                || self.rewrite.is_some()
-                || !self.unsaved.is_empty()
-                || !entries.is_empty();
-            let is_due = is_behind
-                && mirror.is_none_or(Mirror::has_joined)
-                && (is_closed || !self.has_failed || !acceptances.is_empty());
-            let mut saved = Ok(());
-            if is_due || !submissions.is_empty() || !statements.replies.is_empty() {
-                saved = self.save(submissions, statements, &entries);
-            }
-            acceptances.into_iter().for_each(|reply| drop(reply.send(saved.clone())));
-            if is_closed {
-                return;
-            }
-        }
+    /// Saves what is due. The saver is gone once that has been the last, or has panicked.
+    fn serve_once(place: &mut Option<Self>) {
+        *place = place.take().and_then(|mut saver| saver.serve().then_some(saver));
     }
 
-    fn next_requests(&self) -> Requests {
-        let mut requests = self.inbox.requests.lock();
-        if requests.submissions.is_empty()
-            && requests.statements.replies.is_empty()
-            && requests.acceptances.is_empty()
-            && !requests.is_closed
-        {
-            self.inbox.arrived.wait_for(&mut requests, SAVE_INTERVAL);
+    /// Returns whether the folder stays open.
+    fn serve(&mut self) -> bool {
+        let Requests { submissions, statements, acceptances, rewrite, is_closed } =
+            self.inbox.take();
+        self.rewrite = rewrite;
+        let entries = self.journal.due(!acceptances.is_empty(), is_closed);
+        let has_results = self.sources.ledger.extent() != self.saved_results;
+        // A process that has written nothing else leaves the folder as it is.
+        let has_recency = is_closed
+            && self.recency_saved.take().is_some()
+            && self.sources.ledger.has_unsaved_recency();
+        let mirror = self.sources.mirror.as_deref();
+        // Reads move the position too, so for its sake alone there is a commit only at the end.
+        let has_followed = mirror.is_some_and(|it| {
+            it.has_unsaved_facts() || (is_closed && it.position() != self.saved_position)
+        });
+        let is_behind = has_results
+            || has_followed
+            || has_recency
+            || self.rewrite.is_some()
+            || !self.unsaved.is_empty()
+            || !entries.is_empty();
+        let is_due = is_behind
+            && mirror.is_none_or(Mirror::has_joined)
+            && (is_closed || !self.has_failed || !acceptances.is_empty());
+        let mut saved = Ok(());
+        if is_due || !submissions.is_empty() || !statements.replies.is_empty() {
+            saved = self.save(submissions, statements, &entries);
         }
-        let next = Requests { is_closed: requests.is_closed, ..Requests::default() };
-        std::mem::replace(&mut requests, next)
+        acceptances.into_iter().for_each(|reply| drop(reply.send(saved.clone())));
+        !is_closed
     }
 
     fn save(
