@@ -321,10 +321,12 @@ impl Keeper {
             folder: self.submission.folder.clone(),
             request: None,
         };
+        let start = self.engine.shared().clock.now();
         let run = Run::new(self.engine.shared(), origin)?;
         self.inbox.follow(&run);
-        let outcome =
-            tokio::runtime::Handle::current().block_on(Driver::new(Arc::clone(&run)).outcome(work));
-        Ok((outcome?, run))
+        let outcome = tokio::runtime::Handle::current()
+            .block_on(Driver::new(Arc::clone(&run)).outcome(work))?;
+        self.outside.note_results(&outcome, start);
+        Ok((outcome, run))
     }
 }

@@ -1,12 +1,14 @@
-//! What a live submission depends on beside the facts: files, the engine's preconditions and `forget`.
+//! What a live submission depends on beside the facts: files, the engine's preconditions, times to live and
+//! `forget`.
 
 use std::time::Duration;
 
 use cypherflow_store::Stop;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::{
-    Error,
+    Error, Outcome,
     engine::Shared,
     files::{Finding, Follower, Reading},
 };
@@ -26,6 +28,8 @@ pub(super) struct Outside {
     objection: Option<String>,
     /// How often results had been forgotten by then.
     forgets: u64,
+    /// When the first result expires that it has used since, by the engine's clock.
+    expires_at: Mutex<Option<u64>>,
     /// `None` if there is nothing to look at.
     pub look_at: Option<Instant>,
     last_cost: Duration,
@@ -35,13 +39,22 @@ impl Outside {
     /// Called before the graph is built, which it may forbid.
     pub fn restart(&mut self, shared: &Shared) -> Result<(), Error> {
         self.files.restart();
+        *self.expires_at.get_mut() = None;
         (self.forgets, self.objection) = (shared.upkeep.forgets(), shared.objection());
         self.objection.clone().map_or(Ok(()), |why| Err(Error::Refused(why)))
     }
 
+    /// Called after each run, which began at `start`.
+    pub fn note_results(&self, outcome: &Outcome, start: u64) {
+        let mut first = self.expires_at.lock();
+        *first = first.iter().copied().chain(outcome.expires_at(start)).min();
+    }
+
     /// Called after each update, which may have read its first file.
     pub fn schedule(&mut self, shared: &Shared, reading: &Reading) {
-        let is_needed = reading.count() > 0 || !shared.preconditions.is_empty();
+        let is_needed = reading.count() > 0
+            || !shared.preconditions.is_empty()
+            || self.expires_at.get_mut().is_some();
         self.look_at = is_needed.then(|| self.look_at.unwrap_or_else(|| Instant::now() + INTERVAL));
     }
 
@@ -57,6 +70,7 @@ impl Outside {
             return self.has_forgotten(shared);
         };
         let is_objected = shared.objection() != self.objection;
+        let has_expired = self.expires_at.get_mut().is_some_and(|at| at <= shared.clock.now());
         let (finding, hashing) = self.files.look(reading, stop);
         let took = began.elapsed();
         // One look may have been slow only because its thread was kept waiting.
@@ -65,6 +79,6 @@ impl Outside {
         let idle = (REST * cost).min(LONG_PAUSE.max(LEAST_REST * cost));
         let rest = if finding == Finding::Same { idle } else { took };
         self.look_at = Some(Instant::now() + rest.max(INTERVAL));
-        is_objected || finding == Finding::Changed || self.has_forgotten(shared)
+        is_objected || has_expired || finding == Finding::Changed || self.has_forgotten(shared)
     }
 }

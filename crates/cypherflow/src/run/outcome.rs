@@ -152,6 +152,21 @@ impl Outcome {
         self.graph().tasks
     }
 
+    /// When the first of its tasks' results reaches the end of its time to live. It began at
+    /// `start`, by the engine's clock.
+    pub(crate) fn expires_at(&self, start: u64) -> Option<u64> {
+        let lifetimes = Some(self.0.ledger.lifetimes()).filter(|it| it.has_ttl)?;
+        let results = &self.0.ledger.snapshot().results;
+        let expiry = |index: u32| {
+            let derivation = results.derivations.get(index as usize).filter(|it| !it.is_gap())?;
+            let expiry = lifetimes.expiry(results, derivation)?;
+            // An expansion that is computed again may come to an answer that was recorded long ago.
+            Some(if expiry > start { expiry } else { start + (expiry - derivation.time) })
+        };
+        let trace = cypherflow_store::Trace::read(&self.0.record.trace).ok()?;
+        trace.tasks.iter().filter_map(|task| expiry(task.derivation?)).min()
+    }
+
     pub(crate) fn graph(&self) -> SubmissionGraph {
         SubmissionGraph::read(&self.0.record, &self.0.ledger.snapshot().results)
     }

@@ -150,3 +150,19 @@ async fn closing_the_engine_ends_a_watch_that_is_waiting() {
     assert!(matches!(ended, Err(Error::Closed)), "{ended:?}");
     assert!(matches!(soon(watch.next()).await, Err(Error::Closed)));
 }
+
+#[tokio::test]
+async fn a_result_whose_time_is_up_is_computed_again() {
+    let (dial, clock) = (Dial::default(), Runs::default());
+    let spec = own("Now").ttl(std::time::Duration::from_secs(60));
+    let now = spec.compute(move |_| Ok([("value", clock.tick() as i64)]));
+    let engine = dial.builder().task(now).build().unwrap();
+    answer(&engine, ask("Now", 0)).await;
+    dial.advance(59);
+    let mut watch = engine.watch(ask("Now", 0));
+    assert_eq!(changes(&next(&mut watch).await), "+0: 0");
+    for (seconds, expected) in [(1, "-0: 0; +0: 1"), (60, "-0: 1; +0: 2")] {
+        dial.advance(seconds);
+        assert_eq!(changes(&next(&mut watch).await), expected);
+    }
+}
