@@ -29,6 +29,7 @@ mod error;
 mod facts;
 mod folder;
 mod frames;
+mod header;
 mod marks;
 mod membership;
 mod portable;

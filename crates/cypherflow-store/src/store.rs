@@ -1,13 +1,14 @@
 use std::{fs, path::Path, sync::Arc};
 
 use cypherflow_graph::Graph;
-use redb::{Database, DatabaseError, ReadableDatabase, WriteTransaction};
+use redb::{Database, DatabaseError, ReadableDatabase, StorageBackend, WriteTransaction};
 
 use crate::{
     Commit, Membership, Recency, Results, StoreError, SubmissionRecord,
     commit::Saved,
     error::Fault,
     folder::Folder,
+    header,
     recent::Recent,
     rehearsal::Rehearsal,
     tables::{begin_write, builder, create, load},
@@ -63,6 +64,8 @@ pub struct Store {
     pub(crate) recent: Recent,
     /// A commit that fails may have reached the disk all the same.
     facts_in_doubt: bool,
+    /// What the header must say before the database is opened, for the commit that was read to count.
+    flags: Option<u8>,
 }
 
 impl Store {
@@ -82,17 +85,26 @@ impl Store {
             let recent = Recent::read(&folder, &transaction)?;
             load(&transaction, &recent.edits).map(|loaded| (loaded, recent))
         };
-        let ((saved, contents), recent) = match checked.open_read_only(folder.database()) {
+        let rehearse = |flags: Option<u8>| {
+            let rehearsal = Rehearsal::of(&folder.database())?;
+            flags.iter().try_for_each(|&flags| {
+                rehearsal.write(header::FLAGS, &[flags]).map_err(std::io::Error::other)
+            })?;
+            read(&checked.create_with_backend(rehearsal)?).map(|found| (found, flags))
+        };
+        let (((saved, contents), recent), flags) = match checked.open_read_only(folder.database()) {
             // It was not closed, so redb has to rebuild its record of free pages.
-            Err(DatabaseError::RepairAborted) => {
-                read(&checked.create_with_backend(Rehearsal::of(&folder.database())?)?)?
-            }
-            read_only => read(&read_only?)?,
+            Err(DatabaseError::RepairAborted) => match header::flags_for_newer(&folder.database())?
+            {
+                None => rehearse(None)?,
+                newer => rehearse(newer).or_else(|_| rehearse(None))?,
+            },
+            read_only => (read(&read_only?)?, None),
         };
         // A crash may have left it.
         fs::remove_file(folder.successor()).ok();
         let folder = folder.into();
-        Ok((Self { database: None, folder, saved, recent, facts_in_doubt: false }, contents))
+        Ok((Self { database: None, folder, saved, recent, facts_in_doubt: false, flags }, contents))
     }
 
     /// Writes `commit`, and returns once it is on disk. After an error, a later commit may succeed.
@@ -149,6 +161,8 @@ impl Store {
     }
 
     pub(crate) fn take_database(&mut self) -> Result<Database, Fault> {
+        self.flags.iter().try_for_each(|&it| header::write_flags(&self.folder.database(), it))?;
+        self.flags = None;
         let open =
             || self.folder.upgrade().and_then(|()| Ok(builder().open(self.folder.database())?));
         self.database.take().map_or_else(open, Ok)

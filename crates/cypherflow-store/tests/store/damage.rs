@@ -40,11 +40,10 @@ fn with_database(files: &Files, edit: impl FnOnce(&mut Vec<u8>)) -> Files {
 }
 
 /// Flips bits throughout the header, and in the head and the body of each page that is not blank.
-fn check_flips(sample: &Sample, files: &Files, except: Option<(usize, u8)>) {
+fn check_flips(sample: &Sample, files: &Files) {
     let (mut rng, database) = (Rng::with_seed(1), &files[DATABASE]);
     let mut flips: Vec<_> = (0..HEADER).map(|place| (place, rng.u8(..8))).collect();
     flips.extend((0..8).map(|bit| (FLAGS, bit)));
-    flips.retain(|&flip| Some(flip) != except);
     for (number, page) in database.chunks(PAGE).enumerate().skip(1) {
         if let Some(last) = page.iter().rposition(|&byte| byte != 0) {
             let offsets = [0, 2, rng.usize(..64), rng.usize(..=last), rng.usize(..=last)];
@@ -62,14 +61,32 @@ fn check_flips(sample: &Sample, files: &Files, except: Option<(usize, u8)>) {
 #[test]
 fn a_flipped_bit_is_refused_or_harmless() {
     let sample = Sample::new();
-    check_flips(&sample, &sample.closed, None);
+    check_flips(&sample, &sample.closed);
 }
 
 #[test]
 fn a_flipped_bit_after_a_crash_is_refused_or_harmless() {
     let sample = Sample::new();
-    // This bit says which of two commits counts. Flipped, it is what a crash a moment earlier leaves.
-    check_flips(&sample, &sample.crashed, Some((FLAGS, 0)));
+    check_flips(&sample, &sample.crashed);
+}
+
+#[test]
+fn the_newer_of_two_commits_counts_if_it_is_whole_whatever_the_header_says() {
+    let (folder, mut model) = (tempfile::tempdir().unwrap(), Model::default());
+    let (mut store, mut rng) = (Store::open(&folder).unwrap().0, Rng::with_seed(1));
+    let [before, after] = [(); 2].map(|()| {
+        model.step(&mut rng, &mut store).unwrap();
+        let crashed = read_files(folder.path());
+        Sample { listing: listing(&model.0), closed: Files::new(), crashed }
+    });
+    assert!(before.listing != after.listing);
+    let flipped = with_database(&after.crashed, |bytes| bytes[FLAGS] ^= 1);
+    assert_eq!(open(&after, &flipped, "flipped"), None);
+    // A power cut in the commit's first sync, after which only the header has arrived.
+    let torn = with_database(&before.crashed, |bytes| {
+        bytes[..HEADER].copy_from_slice(&flipped[DATABASE][..HEADER]);
+    });
+    assert_eq!(open(&before, &torn, "torn"), None);
 }
 
 #[test]
