@@ -47,8 +47,8 @@ def outputs(circuit: Circuit) -> range:
 def on_dask(get: Callable[[Any, list[Any]], Any], add: Callable[[int, int], int]) -> Evaluate:
     """A plain task graph, which is cheaper than `delayed`.
 
-    Its keys share a prefix, as those of Dask's own collections do. The distributed scheduler keeps
-    statistics for each prefix, and is several times slower with one for each task.
+    Its keys share a prefix, as those of Dask's own collections do. The distributed scheduler sums
+    over all prefixes at each step, so with one for each task its time would be quadratic.
     """
     from dask.task_spec import Task, TaskRef
 
@@ -76,8 +76,11 @@ def start_dask(_folder: str) -> Evaluate:
 
 def start_distributed(folder: str) -> Evaluate:
     """A scheduler in this process and workers in their own, over TCP on loopback."""
+    from dask import config
     from distributed import Client, LocalCluster
 
+    # By default a worker is sent two tasks at a time, which saves memory when they are large.
+    config.set({"distributed.scheduler.worker-saturation": float("inf")})
     cluster = LocalCluster(
         n_workers=WORKERS,
         threads_per_worker=1,

@@ -25,7 +25,7 @@ use crate::{
 /// For trivial tasks. `python/dataflow.py` gives Dask as many.
 const WORKERS: usize = 2;
 const OWN: usize = 1 << 16;
-const DASK: usize = 1 << 13;
+const DASK: usize = 1 << 12;
 /// How many sleeping tasks a worker has at once, and in all.
 const SLOTS: usize = 4;
 const SLEEPS: usize = 64 * SLOTS;
