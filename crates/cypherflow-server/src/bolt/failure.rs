@@ -65,7 +65,7 @@ impl From<Error> for Failure {
             Error::HistoryTooLarge { .. } | Error::TooLarge { .. } => TOO_LARGE,
             Error::Busy(_) => "Neo.TransientError.Request.NoThreadsAvailable",
             Error::Contended(_) => "Neo.TransientError.Transaction.LockAcquisitionTimeout",
-            Error::Suspended(_) | Error::Moved(_) => {
+            Error::Suspended(_) | Error::Moved(_) | Error::Closed => {
                 "Neo.TransientError.General.DatabaseUnavailable"
             }
             Error::Store(_) => "Neo.DatabaseError.Transaction.TransactionCommitFailed",

@@ -1,6 +1,7 @@
 //! Tasks as a worker has them: compute functions with no engine around them.
 
 use std::{
+    future::poll_fn,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     time::Instant,
@@ -13,8 +14,8 @@ use crate::{
     AnyTask, Error, Files, Output, Spec, Transient,
     engine::Precondition,
     names::{self, KEYS},
-    run::{Lane, caught, describe, panicked},
-    task::{CompiledTask, Computed, TaskSet},
+    run::{HeldThread, Lane, caught, describe, panicked},
+    task::{CompiledTask, Computation, Computed, TaskSet},
 };
 
 /// The tasks of an [`EngineBuilder`](crate::EngineBuilder), for a worker.
@@ -94,11 +95,19 @@ impl Offer {
     /// futures are polled together make up a batch.
     pub fn compute(&self, Call(inputs): Call) -> impl Future<Output = Reply> + Send {
         let (began, logs) = (Instant::now(), inputs.0.log.clone());
-        let started = catch_unwind(AssertUnwindSafe(|| self.task.compute.start(inputs)));
+        let mark = || self.holds_thread.then(HeldThread::mark);
+        let started = catch_unwind(AssertUnwindSafe(|| {
+            let _held = mark();
+            self.task.compute.start(inputs)
+        }));
         async move {
             // Formatting an error runs its author's code, which may panic too.
-            let finish = |computation| async {
-                let (computed, usage) = computation.await;
+            let finish = |mut computation: Computation| async move {
+                let (computed, usage) = poll_fn(|context| {
+                    let _held = mark();
+                    computation.as_mut().poll(context)
+                })
+                .await;
                 (self.portable(computed), usage)
             };
             let finished = match started {

@@ -92,7 +92,7 @@ impl Engine {
 
     async fn save_requests(&self) -> Result<(), Error> {
         let Some(writer) = &self.0.shared.writer else { return Ok(()) };
-        let closed = |_| Error::Refused("the engine has been closed".into());
+        let closed = |_| Error::Closed;
         Ok(writer.save_requests().await.map_err(closed)??)
     }
 }
