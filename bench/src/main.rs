@@ -6,8 +6,8 @@
 //! the answers behind it were right; otherwise the table says what went wrong. All Rust contenders
 //! share this binary, its build profile and the system's allocator.
 //!
-//! [`dataflow`], [`cypher`], [`serve`], [`pipeline`], [`data`] and [`cluster`] describe the workloads.
-//! To profile a pair, start its child:
+//! [`dataflow`], [`cypher`], [`serve`], [`pipeline`], [`data`], [`cluster`] and [`scale`] describe the
+//! workloads. To profile a pair, start its child:
 //!
 //! ```sh
 //! perf record -g bench/target/release/bench one tree cypherflow --scale 0.5
@@ -25,6 +25,7 @@ mod pipeline;
 mod process;
 mod rounds;
 mod runtime;
+mod scale;
 mod serve;
 mod setup;
 mod statistics;
@@ -75,6 +76,7 @@ enum Suite {
     Pipeline,
     Data,
     Cluster,
+    Scale,
     All,
 }
 
@@ -167,6 +169,7 @@ fn workloads() -> impl Iterator<Item = Workload> {
         pipeline::workloads,
         data::workloads,
         cluster::workloads,
+        scale::workloads,
     ];
     suites.into_iter().flat_map(|workloads| workloads())
 }
@@ -178,7 +181,7 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
         false => Vec::new(),
     };
     cli.check_names()?;
-    let suites: [(_, Report); 6] = [
+    let suites: [(_, Report); 7] = [
         (choose(Suite::Dataflow, dataflow::workloads()), |all| comparison::report("Dataflow", all)),
         (choose(Suite::Cypher, cypher::workloads()), cypher::report),
         (choose(Suite::Serve, serve::workloads()), serve::report),
@@ -187,6 +190,7 @@ fn compare(cli: &Cli) -> Result<ExitCode> {
         }),
         (choose(Suite::Data, data::workloads()), |all| comparison::report("Live data", all)),
         (choose(Suite::Cluster, cluster::workloads()), |all| comparison::report("Cluster", all)),
+        (choose(Suite::Scale, scale::workloads()), scale::report),
     ];
     let entries = || suites.iter().flat_map(|(all, _)| all).flat_map(|workload| &workload.entries);
     ensure!(entries().next().is_some(), "these options leave nothing to run; see `list`");

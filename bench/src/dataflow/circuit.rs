@@ -16,7 +16,7 @@ pub struct Circuit {
 }
 
 /// What a contender made of a circuit.
-#[derive(Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub struct Tally {
     /// The total of the outputs.
     pub answer: i64,

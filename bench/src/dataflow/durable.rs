@@ -5,7 +5,11 @@ use std::{fs, path::Path, process::Command, time::Instant};
 use anyhow::Result;
 use tokio::task::JoinSet;
 
-use super::{circuit::Circuit, contenders::cypherflow::Cypherflow, measure};
+use super::{
+    circuit::{Circuit, distinct_integers},
+    contenders::cypherflow::Cypherflow,
+    measure,
+};
 use crate::{
     process,
     runtime::RUNTIME,
@@ -18,21 +22,21 @@ pub fn fill(folder: &Path, size: usize, seed: u64) -> Result<()> {
 }
 
 /// From opening a full store to its first cached answer. Another process fills it, so that this
-/// one starts with no memory to reuse; the files are still in the system's cache.
-pub fn reopen(job: &Job) -> Result<Sample> {
+/// one starts with no memory to reuse; the files are still in the system's cache. Also gives the
+/// engine, and the sum that it was asked for.
+pub fn reopen(job: &Job) -> Result<(Cypherflow, Circuit, Sample)> {
     let mut filler = Command::new(std::env::current_exe()?);
     filler.arg("fill").arg(job.scratch).args([job.size.to_string(), job.seed.to_string()]);
     process::run(&mut filler, b"", job.deadline)?;
-    let tree = measure::tree_of(job.size, job.seed);
     let bytes = size_on_disk(job.scratch)? as f64;
-    let known = Circuit::tree(tree.leaves[..2].to_vec());
+    let known = Circuit::tree(distinct_integers(job.size, job.seed)[..2].to_vec());
 
     let start = Instant::now();
     let engine = Cypherflow::on_disk(job.scratch)?;
     let tally = RUNTIME.block_on(engine.evaluate(&known))?;
     let seconds = start.elapsed().as_secs_f64();
     tally.check(known.cold().warm())?;
-    Ok(sample([("seconds", seconds), ("bytes", bytes)]))
+    Ok((engine, known, sample([("seconds", seconds), ("bytes", bytes)])))
 }
 
 /// `size` small submissions, shared among callers that each wait for one before the next.

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// `size` parts into one `many` input.
-pub fn measure(job: &Job) -> Result<Sample> {
+pub fn fan_in(job: &Job) -> Result<Sample> {
     let parts = Input::many("(p:Part)-[r:PART_OF]->(total)").fireable_when("p.value IS NOT NULL");
     let total = Spec::new("Total", "(total:Total)", "total.value IS NOT NULL")
         .input("parts", parts)

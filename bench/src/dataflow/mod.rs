@@ -16,12 +16,17 @@ mod measure;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use circuit::Circuit;
 use circuit::Work;
-pub use contenders::{Contender, Timed, cypherflow::Cypherflow, time_each};
+pub use circuit::{Circuit, Tally, distinct_integers};
+pub use contenders::{
+    Contender, Timed,
+    cypherflow::{Cypherflow, tally},
+    time_each,
+};
 use contenders::{dagrs::Dagrs, python::Python, salsa, tokio};
-pub use durable::fill;
-pub use measure::{independent, tree};
+pub use durable::{fill, reopen};
+pub use fan_in::fan_in;
+pub use measure::{chain, independent, tree};
 
 use crate::{
     machine,
@@ -113,6 +118,9 @@ fn beside_peers() -> Vec<Workload> {
             figures: vec![Figure::new("seconds", "one `(a+b)+(c+d)`", Seconds).goal(twice_tokio)],
             entries: vec![
                 entry(OURS, 20_000, measure::small, |job| ours(job)?.by_prepared_four_terms()),
+                entry("cypherflow-201-tasks", 20_000, measure::small, |_| {
+                    Cypherflow::crowded()?.by_prepared_four_terms()
+                }),
                 baseline(20_000, measure::small),
                 salsa_interned(20_000, measure::small),
                 dagrs(10_000, measure::small),
@@ -193,15 +201,10 @@ fn alone() -> Vec<Workload> {
                 seconds("to the first cached answer").goal(AtMost(2.0)),
                 Figure::new("bytes", "size on disk", Bytes),
             ],
-            Entry::new(OURS, Scaled(LARGE), durable::reopen),
+            Entry::new(OURS, Scaled(LARGE), |job| Ok(reopen(job)?.2)),
         ),
         commits("commits-1", "small and durable, 1 caller", 500, 1),
         commits("commits-64", "small and durable, 64 callers", 20_000, 64),
-        workload(
-            "many",
-            vec![seconds("parts into one input")],
-            Entry::new(OURS, Scaled(100_000), fan_in::measure),
-        ),
         statement("clauses-100k", 100_000),
         statement("clauses-1m", 1_000_000),
         calculator("calculator-short", Entry::new(OURS, Fixed(3), calculator::short)),

@@ -25,7 +25,7 @@ const FOUR_TERMS: &str = "
 
 #[derive(Clone)]
 pub struct Cypherflow {
-    engine: Engine,
+    pub engine: Engine,
     form: Form,
 }
 
