@@ -6,7 +6,7 @@
 //! Three more lists may follow: the order in which the tasks moved on, the sections that expansions
 //! added, and the workers that ran tasks.
 
-use std::hash::Hash;
+use std::{hash::Hash, ops::Deref};
 
 use cypherflow_graph::{
     ArcStr, Numbering, Properties, Record, Rel, Symbol,
@@ -17,15 +17,15 @@ use crate::Transitions;
 
 /// How a task fared, without saying on which node.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Verdict {
+pub struct Verdict<Text = ArcStr> {
     /// The task's name.
-    pub name: ArcStr,
+    pub name: Text,
     /// The task's version.
-    pub version: ArcStr,
+    pub version: Text,
     /// The states that it has been in.
     pub transitions: Transitions,
     /// Why it did not produce its node.
-    pub reason: Option<ArcStr>,
+    pub reason: Option<Text>,
 }
 
 /// A node of a trace.
@@ -107,11 +107,15 @@ impl TraceWriter {
     /// Writes the nodes. Each comes with a key, for which `rejected` gives the tasks that were
     /// rejected on the node's shape.
     #[must_use]
-    pub fn nodes<'a>(
+    pub fn nodes<'a, List, Text>(
         mut self,
         nodes: impl ExactSizeIterator<Item = (Content<&'a Record>, u32)>,
-        rejected: impl Fn(u32) -> Vec<Verdict>,
-    ) -> Self {
+        rejected: impl Fn(u32) -> List,
+    ) -> Self
+    where
+        List: IntoIterator<Item = Verdict<Text>, IntoIter: ExactSizeIterator>,
+        Text: Deref<Target = str>,
+    {
         let (out, mut lists, mut last_result) = (&mut self.out, Numbering::default(), 0);
         out.put_count(nodes.len() as u64);
         for (content, list) in nodes {
@@ -123,9 +127,9 @@ impl TraceWriter {
                 }
             }
             if put_number(out, &mut lists, list) {
-                let verdicts = rejected(list);
+                let verdicts = rejected(list).into_iter();
                 out.put_count(verdicts.len() as u64);
-                verdicts.iter().for_each(|verdict| put_verdict(out, verdict));
+                verdicts.for_each(|verdict| put_verdict(out, &verdict));
             }
         }
         self
@@ -219,7 +223,7 @@ fn take_step(last: &mut u32, step: u64) -> u32 {
     *last
 }
 
-fn put_verdict(out: &mut Vec<u8>, verdict: &Verdict) {
+fn put_verdict(out: &mut Vec<u8>, verdict: &Verdict<impl Deref<Target = str>>) {
     out.put_text(&verdict.name);
     out.put_text(&verdict.version);
     out.push(verdict.transitions.0);
@@ -254,6 +258,16 @@ impl Trace {
 
     /// Expands a trace.
     pub fn read(bytes: &[u8]) -> Result<Self, Malformed> {
+        Self::expand(bytes, true)
+    }
+
+    /// Leaves out the tasks that were rejected with their node, which have no derivation. There can be
+    /// as many of those as nodes times registered tasks.
+    pub fn read_tried(bytes: &[u8]) -> Result<Self, Malformed> {
+        Self::expand(bytes, false)
+    }
+
+    fn expand(bytes: &[u8], with_rejected: bool) -> Result<Self, Malformed> {
         let mut from = Decoder::new(bytes);
         let first_task_id = from.count()?;
 
@@ -266,7 +280,9 @@ impl Trace {
             });
             let verdicts = numbered(&mut from, &mut lists, |from| from.list(read_verdict))?;
             let task = |verdict| TraceTask { id: 0, node, verdict, derivation: None, worker: None };
-            rejected.extend(verdicts.iter().cloned().map(task));
+            if with_rejected {
+                rejected.extend(verdicts.iter().cloned().map(task));
+            }
         }
 
         let (mut types, mut last) = (Vec::new(), (0, 0));

@@ -59,8 +59,9 @@ fn a_commit_after_a_failed_one_writes_the_results_and_facts_that_are_missing() {
     assert_eq!(listing(&Store::open(&folder).unwrap().1), listing(&model.0));
 }
 
-/// A trace, and its bytes. It has enough kinds of everything to outgrow the writer's short lists.
-fn random_trace(rng: &mut Rng) -> (Trace, Vec<u8>) {
+/// A trace, how many of its tasks were tried, and its bytes. It has enough kinds of everything to
+/// outgrow the writer's short lists.
+fn random_trace(rng: &mut Rng) -> (Trace, usize, Vec<u8>) {
     let index = |rng: &mut Rng| random::count(rng) as u32;
     let verdicts: Vec<_> = (0..20).map(|_| random::verdict(rng)).collect();
     let rejected =
@@ -96,6 +97,7 @@ fn random_trace(rng: &mut Rng) -> (Trace, Vec<u8>) {
         let verdict = verdicts[key].clone();
         trace.tasks.push(TraceTask { id: 0, node, verdict, derivation, worker: None });
     }
+    let tried = trace.tasks.len();
     workers.into_iter().for_each(|(task, name)| trace.tasks[task as usize].worker = Some(name));
     for (node, (own, result, key)) in (0..).zip(nodes) {
         trace.nodes.push(result.map_or(Content::Own(own), Content::Result));
@@ -108,15 +110,17 @@ fn random_trace(rng: &mut Rng) -> (Trace, Vec<u8>) {
         task.id = next_ids[usize::from(is_added)];
         next_ids[usize::from(is_added)] = task.id.wrapping_add(1);
     }
-    (trace, bytes)
+    (trace, tried, bytes)
 }
 
 #[test]
 fn traces_come_back_as_they_were_written() {
     let mut rng = Rng::with_seed(6);
     for _ in 0..500 {
-        let (trace, bytes) = random_trace(&mut rng);
-        assert_eq!(Trace::read(&bytes), Ok(trace));
+        let (mut trace, tried, bytes) = random_trace(&mut rng);
+        assert_eq!(Trace::read(&bytes).as_ref(), Ok(&trace));
+        trace.tasks.truncate(tried);
+        assert_eq!(Trace::read_tried(&bytes), Ok(trace));
     }
 }
 
@@ -124,7 +128,7 @@ fn traces_come_back_as_they_were_written() {
 fn garbled_traces_cause_no_panic_and_short_ones_are_refused() {
     let mut rng = Rng::with_seed(7);
     for _ in 0..1_000 {
-        let (whole, mut bytes) = random_trace(&mut rng);
+        let (whole, _, mut bytes) = random_trace(&mut rng);
         // The last two lists are optional, so a trace may end before either.
         if let Ok(short) = Trace::read(&bytes[..rng.usize(..bytes.len())]) {
             assert!(short != whole && short.sections.is_empty());

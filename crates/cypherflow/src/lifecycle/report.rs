@@ -128,10 +128,14 @@ impl Machine {
             };
             (content, state.profile)
         });
-        let rejected = |profile: u32| {
-            let verdict = |&(task, input): &_| self.verdict(task, REJECTED, Detail::Lacks(input));
-            self.profiles[profile as usize].rejected.iter().map(verdict).collect()
+        // Borrowed, since there is one for each task that has the node's labels.
+        let rejection = |&(task, input): &(u16, u16)| {
+            let task = &self.tasks.tasks[usize::from(task)];
+            let reason = Some(&*task.inputs[usize::from(input)].lacks);
+            Verdict { name: &*task.name, version: &*task.version, transitions: REJECTED, reason }
         };
+        let rejected =
+            |profile: u32| self.profiles[profile as usize].rejected.iter().map(rejection);
         let (links, none) = (self.answer_links(), Properties::default());
         let rels = (0..graph.rel_count() + links.len() as u32).map(|rel| {
             match rel.checked_sub(graph.rel_count()) {

@@ -67,7 +67,7 @@ impl Named {
 
     /// Adds those that a submission's record names by itself, and returns the results that it mentions.
     pub fn record(&mut self, record: &SubmissionRecord) -> Indexes {
-        let Trace { nodes, rels, tasks, .. } = Trace::read(&record.trace).unwrap_or_default();
+        let Trace { nodes, rels, tasks, .. } = Trace::read_tried(&record.trace).unwrap_or_default();
         let mut mentioned = Indexes::default();
         for node in nodes {
             match node {
