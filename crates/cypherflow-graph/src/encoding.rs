@@ -253,7 +253,11 @@ impl<'a> Decoder<'a> {
     /// Reads properties.
     #[inline]
     pub fn properties(&mut self) -> Result<Properties, Malformed> {
-        self.list(|entries| Ok((entries.symbol()?, entries.value()?)))
+        match self.count::<usize>()? {
+            0 => Ok(Properties::new()),
+            1 => Ok(Properties::one(self.symbol()?, self.value()?)),
+            count => (0..count).map(|_| Ok((self.symbol()?, self.value()?))).collect(),
+        }
     }
 
     /// Reads a record.

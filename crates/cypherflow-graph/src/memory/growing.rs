@@ -1,3 +1,5 @@
+use std::{ops::Range, sync::Arc};
+
 use super::{Graph, Rel};
 use crate::{Labels, Record};
 
@@ -58,11 +60,18 @@ impl GrowingGraph {
     /// Enters what has been added into the adjacency and the indexes.
     pub fn link(&mut self) {
         let graph = &mut self.graph;
+        // Neighbours mostly have the same labels, and a bitmap takes a run much faster than its parts.
+        let (mut start, mut labels) = (self.linked_nodes, Labels::default());
         for index in self.linked_nodes..graph.node_slots() {
-            let Some(record) = &graph.nodes[index as usize] else { continue };
-            graph.indexes.update(index, None, Some(record));
-            graph.relabel(index, Labels::default(), record.labels);
+            let record = graph.nodes[index as usize].as_ref();
+            graph.indexes.update(index, None, record);
+            let own = record.map(|record| record.labels).unwrap_or_default();
+            if own != labels {
+                graph.label_all(start..index, labels);
+                (start, labels) = (index, own);
+            }
         }
+        graph.label_all(start..graph.node_slots(), labels);
         for index in self.linked_rels..graph.rel_slots() {
             let Some(rel) = graph.rel(index) else { continue };
             graph.link(index, (rel.from, rel.rel_type, rel.to), true);
@@ -75,5 +84,13 @@ impl GrowingGraph {
     #[inline]
     pub fn graph(&self) -> &Graph {
         &self.graph
+    }
+}
+
+impl Graph {
+    fn label_all(&mut self, nodes: Range<u32>, labels: Labels) {
+        for &label in labels.iter() {
+            Arc::make_mut(self.by_label.entry(label).or_default()).extend(nodes.clone());
+        }
     }
 }

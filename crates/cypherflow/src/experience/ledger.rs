@@ -294,8 +294,7 @@ impl Ledger {
         for (batch, start) in hashes.chunks(BATCH).zip((first as u32..).step_by(BATCH)) {
             let mut by_key = self.by_key.lock();
             by_key.expected = expected;
-            by_key.warm(batch.iter().copied());
-            batch.iter().zip(start..).for_each(|(&hash, index)| by_key.insert(hash, index));
+            by_key.insert_all(batch.iter().copied().zip(start..));
         }
         first as u32
     }

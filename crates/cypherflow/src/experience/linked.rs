@@ -1,11 +1,14 @@
 //! Results, and what only queries need to know of them.
 
-use std::{num::NonZeroU32, sync::Arc};
+use std::{num::NonZeroU32, sync::Arc, thread};
 
 use cypherflow_graph::Chunks;
 use cypherflow_store::{Extent, Results};
 
 use super::Lifetimes;
+
+/// From this backlog on, the graph's adjacency is made on another thread.
+const WORTH_A_THREAD: usize = 100_000;
 
 /// Results, and what only queries need to know of them. That part is brought up to date by
 /// [`link`](Self::link), so that computing does not pay for it.
@@ -110,8 +113,27 @@ impl Linked {
     }
 
     pub fn link(&mut self) {
+        let is_first = !self.has_been_queried();
+        if self.backlog() < WORTH_A_THREAD {
+            self.mark();
+        } else {
+            // Not on the pool, whose threads may be waiting for the lock that the caller holds.
+            let mut graph = self.results.graph.clone();
+            thread::scope(|scope| {
+                thread::Builder::new().spawn_scoped(scope, || graph.link()).ok();
+                self.mark();
+            });
+            self.results.graph = graph;
+        }
         self.results.graph.link();
-        let (results, is_first) = (&self.results, !self.has_been_queried());
+        if is_first && self.results.swept_nodes > 0 {
+            self.close_gaps();
+        }
+    }
+
+    /// Takes in what the derivations say. This reads elements by index alone.
+    fn mark(&mut self) {
+        let results = &self.results;
         let linked = std::mem::replace(&mut self.linked_orphans, results.orphans.position());
         for node in results.orphans.since(linked) {
             self.marks.slot(node as usize).is_orphan = true;
@@ -157,17 +179,18 @@ impl Linked {
         (self.linked_derivations, self.linked_givens, self.linked_revoked) =
             (results.derivations.len(), results.given_again.position(), results.revoked.position());
         revoked.into_iter().for_each(|index| self.demote(index, Standing::Gone));
-        if is_first && self.results.swept_nodes > 0 {
-            // A node that has lost its producers is outdated, though no derivation is.
-            let is_orphan = |mark: &Mark| mark.read > 0 && mark.made == 0 && !mark.is_given;
-            if self.marks.entries(0).any(|(_, mark)| is_orphan(mark)) {
-                self.lowest = self.lowest.min(Standing::Outdated);
-            }
-            self.results.graph.pack();
-            self.marks.pack(|mark| *mark == Mark::default());
-            self.standings.pack(|&standing| standing == Standing::Gone);
-            self.earlier_producers.pack(Option::is_none);
+    }
+
+    fn close_gaps(&mut self) {
+        // A node that has lost its producers is outdated, though no derivation is.
+        let is_orphan = |mark: &Mark| mark.read > 0 && mark.made == 0 && !mark.is_given;
+        if self.marks.entries(0).any(|(_, mark)| is_orphan(mark)) {
+            self.lowest = self.lowest.min(Standing::Outdated);
         }
+        self.results.graph.pack();
+        self.marks.pack(|mark| *mark == Mark::default());
+        self.standings.pack(|&standing| standing == Standing::Gone);
+        self.earlier_producers.pack(Option::is_none);
     }
 
     pub(super) fn standing(&self, derivation: u32) -> Standing {

@@ -1,5 +1,7 @@
 use std::hint::black_box;
 
+use super::BATCH;
+
 /// Not 0, for which the system would map each page twice: to read it, and again to write it.
 const EMPTY: u64 = u64::MAX;
 
@@ -24,8 +26,23 @@ impl Table {
     /// A table of these hashes and indexes, of which there are about `count`.
     pub fn new(count: usize, entries: impl Iterator<Item = (u32, u32)>) -> Self {
         let mut table = Self { slots: empty_slots(count), len: 0, expected: 0 };
-        entries.for_each(|(hash, index)| table.insert(hash, index));
+        let mut batch = Vec::with_capacity(BATCH);
+        entries.for_each(|entry| {
+            batch.push(entry);
+            if batch.len() == BATCH {
+                table.insert_all(batch.iter().copied());
+                batch.clear();
+            }
+        });
+        table.insert_all(batch.into_iter());
         table
+    }
+
+    /// Inserts about a batch of hashes and indexes, whose places are fetched together.
+    #[inline]
+    pub fn insert_all(&mut self, entries: impl Iterator<Item = (u32, u32)> + Clone) {
+        self.warm(entries.clone().map(|(hash, _)| hash));
+        entries.for_each(|(hash, index)| self.insert(hash, index));
     }
 
     #[inline]
@@ -86,8 +103,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         let hash = |_| [0, u32::MAX, random.u32(..), random.u32(..)][random.usize(..4)];
         let hashes: Vec<_> = (0..2000).map(hash).collect();
-        let mut table = Table::new(10, hashes[..10].iter().copied().zip(0..));
-        for (index, &hash) in (0..).zip(&hashes).skip(10) {
+        let mut table = Table::new(10, hashes[..150].iter().copied().zip(0..));
+        for (index, &hash) in (0..).zip(&hashes).skip(150) {
             assert_eq!(table.find(hash, |found| found == index), None);
             table.insert(hash, index);
         }

@@ -35,6 +35,29 @@ async fn a_deep_chain_computes_or_fails_whole() {
 }
 
 #[tokio::test]
+async fn a_query_finds_many_new_results_beside_those_that_it_knew() {
+    let (engine, _) = calculator();
+    let find = |value: i64| {
+        let path = "-[r:AUGEND]->(sum:Number)<-[:ADDEND]-(b)";
+        query(
+            &engine,
+            &format!("MATCH (:Number {{value: {value}}}){path} RETURN b.value, sum.value"),
+        )
+    };
+    assert_eq!(answer(&engine, sum(-7, -2)).await, "-9");
+    let known = find(-7);
+    assert_mentions(&known, &["-2", "-9"]);
+
+    assert_eq!(answer(&engine, chain("AUGEND", "ADDEND", 1)).await, SIZE.to_string());
+    assert_mentions(&find(SIZE - 1), &[&SIZE.to_string()]);
+    assert_eq!(find(-7), known);
+    let count = |pattern| query(&engine, &format!("MATCH {pattern} RETURN count(*)"));
+    assert_eq!(count("(:Number)"), (SIZE + 4).to_string());
+    assert_eq!(count("(n:Number) WHERE n.taskId IS NOT NULL"), (SIZE + 1).to_string());
+    assert_eq!(count("(:Number {value: 1})-[:ADDEND]->()"), SIZE.to_string());
+}
+
+#[tokio::test]
 async fn a_wide_fan_in() {
     let spec = Spec::new("Total", "(t:Total)", "t.value IS NOT NULL")
         .input("parts", Input::many("(p:Part)-[r:PART]->(t)").fireable_when("p.value > 0"));
