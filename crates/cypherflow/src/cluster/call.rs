@@ -6,6 +6,7 @@ use cypherflow_graph::{
     ArcStr, Properties,
     encoding::{Decoder, Encoder, Malformed},
 };
+use smallvec::SmallVec;
 
 use crate::{
     File, Files, Inputs, Output, TaskError, Transient,
@@ -52,12 +53,15 @@ impl Call {
 
     pub(super) fn decode(bytes: &[u8], task: &Arc<CompiledTask>) -> Result<Self, Malformed> {
         let mut from = Decoder::new(bytes);
-        let extents = from.list(|from| Ok((from.count()?, from.count()?)))?;
-        let elements = from.list(|from| match from.array()? {
+        let extents: SmallVec<_> = from.list(|from| Ok((from.count()?, from.count()?)))?;
+        let elements: Vec<_> = from.list(|from| match from.array()? {
             [NODE] => from.record().map(Element::Node),
             [RELATIONSHIP] => Ok(Element::Rel(from.symbol()?, from.properties()?)),
             _ => Err(Malformed("an element has an unknown kind")),
         })?;
+        if !fits(task, &extents, elements.len()) {
+            return Err(Malformed("its inputs are not those of the task"));
+        }
         let (task, log) = (Arc::clone(task), Some((Arc::default(), 0)));
         Ok(Self(Inputs(Box::new(Given { task, elements, extents, log }))))
     }
@@ -71,6 +75,14 @@ impl Call {
     pub fn store(&self) -> &Files {
         self.0.files()
     }
+}
+
+/// Whether each input of the task has an extent, within the elements.
+fn fits(task: &CompiledTask, extents: &[(u32, u32)], elements: usize) -> bool {
+    extents.len() == task.inputs.len()
+        && task.inputs.iter().zip(extents).all(|(input, &(start, matches))| {
+            u64::from(start) + u64::from(matches) * input.slots.len() as u64 <= elements as u64
+        })
 }
 
 fn files_in<'a>(all: impl IntoIterator<Item = &'a Properties>) -> Vec<File> {
