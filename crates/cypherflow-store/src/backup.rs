@@ -20,6 +20,7 @@ use crate::{
     error::Fault,
     facts,
     folder::Folder,
+    references,
     tables::{self, COUNTERS, FACTS, HISTORY, RECENCY, RESULTS},
 };
 
@@ -178,7 +179,7 @@ fn unpack(backup: impl Read, path: &Path, blobs: &Blobs) -> Result<(), Fault> {
     let transaction = tables::begin_write(&database)?;
     while unpack_frame(&mut from, &transaction, blobs)? {}
     transaction.commit()?;
-    tables::load(&database.begin_read()?, &Edits::default())?;
+    references::check(&tables::load(&database.begin_read()?, &Edits::default())?.1)?;
     database.compact(CompactionMode::Balanced)?;
     Ok(database.close()?)
 }

@@ -35,6 +35,7 @@ mod membership;
 mod portable;
 mod recency;
 mod recent;
+mod references;
 mod rehearsal;
 mod results;
 mod results_log;

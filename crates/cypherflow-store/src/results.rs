@@ -169,8 +169,12 @@ impl Results {
     /// Node `index`, which must exist, if only as a remnant.
     #[inline]
     pub fn node(&self, index: u32) -> &Record {
-        let found = self.graph.graph().node(index).or_else(|| self.remnants.node(index));
-        found.expect("a result that anything refers to is kept")
+        self.find_node(index).expect("a result that anything refers to is kept")
+    }
+
+    #[inline]
+    pub(crate) fn find_node(&self, index: u32) -> Option<&Record> {
+        self.graph.graph().node(index).or_else(|| self.remnants.node(index))
     }
 
     /// The relationships that derivation `index` read.
