@@ -1,5 +1,7 @@
 //! Parses and checks a spec, once, when the engine is built.
 
+use std::collections::HashSet;
+
 use cypherflow_cypher::{
     Diagnostic, Types,
     ast::{self, ClauseKind, Expr, LabelExpr, LogicalOp, Path},
@@ -88,11 +90,13 @@ impl CompiledTask {
         let computed_when = checker.part(SpecPart::ComputedWhen, &spec.computed_when, |text| {
             condition(text, &[(variable.as_str(), Types::NODE)])
         })?;
-        let mut shapes = Vec::new();
+        let (mut shapes, mut taken) = (Vec::new(), HashSet::new());
         for (number, (_, input)) in spec.inputs.iter().enumerate() {
             let part = SpecPart::Path(number);
-            shapes
-                .push(checker.part(part, &input.path, |text| shape_of(text, &variable, &shapes))?);
+            let shape =
+                checker.part(part, &input.path, |text| shape_of(text, &variable, &taken))?;
+            taken.extend(shape.slots.iter().map(|slot| slot.variable.clone()));
+            shapes.push(shape);
         }
         let inputs = (0..shapes.len()).map(|number| checker.input(number, &variable, &shapes));
 
@@ -150,8 +154,8 @@ impl Checker<'_> {
 
     fn check_outline(&self) -> Result<(), Error> {
         let Spec { name, inputs, config, .. } = self.0;
-        let repeated =
-            (1..inputs.len()).find(|&at| inputs[..at].iter().any(|x| x.0 == inputs[at].0));
+        let mut names = HashSet::new();
+        let repeated = inputs.iter().position(|(name, _)| !names.insert(name));
         if name.is_empty() {
             Err(self.error("a task needs a name"))
         } else if inputs.is_empty() {
@@ -172,7 +176,10 @@ impl Checker<'_> {
         let shape = &shapes[number];
 
         let (mut variables, mut scope) = (vec![output], vec![(output, Types::NODE)]);
-        for (other, (shape, (_, input))) in shapes.iter().zip(&self.0.inputs).enumerate() {
+        // Only a condition sees the other inputs.
+        let has_conditions = fireable_when.is_some() || !shape.deferred.is_empty();
+        let seen = if has_conditions { shapes } else { &[] };
+        for (other, (shape, (_, input))) in seen.iter().zip(&self.0.inputs).enumerate() {
             variables.extend(shape.slots.iter().map(|slot| slot.variable.as_str()));
             if other == number || input.cardinality == Cardinality::One {
                 let types =
@@ -228,7 +235,7 @@ fn output_of(text: &str) -> Result<(String, Labels), Diagnostic> {
     Ok((variable.text.clone(), labels.iter().map(|label| label.as_str()).collect()))
 }
 
-fn shape_of(text: &str, output: &str, earlier: &[Shape]) -> Result<Shape, Diagnostic> {
+fn shape_of(text: &str, output: &str, taken: &HashSet<String>) -> Result<Shape, Diagnostic> {
     let mut path = parse_pattern(text)?;
     if path.shortest.is_some() || path.relationships().any(|rel| rel.length.is_some()) {
         return Err(mistake("an input's path must have a fixed length", path.span));
@@ -241,8 +248,7 @@ fn shape_of(text: &str, output: &str, earlier: &[Shape]) -> Result<Shape, Diagno
         let Some(variable) = variable else {
             return Err(mistake("every node and relationship of an input needs a variable", span));
         };
-        if earlier.iter().flat_map(|shape| &shape.slots).any(|slot| slot.variable == variable.text)
-        {
+        if taken.contains(&variable.text) {
             let message = format!("another input already has a variable `{variable}`");
             return Err(mistake(message, variable.span));
         }

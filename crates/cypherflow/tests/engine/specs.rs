@@ -36,6 +36,7 @@ fn each_kind_of_mistake_is_named() {
         (when("count(n) > 0"), "computed_when"),
         (Spec::new("T", "(n:N)", "n.x"), "needs an input"),
         (Spec::new("", "(n:N)", "n.x").input("own", "(n)"), "needs a name"),
+        ((0..70_000).fold(unary("T"), |it, n| it.input(n.to_string(), "(out)")), "65,535 inputs"),
         (unary("T").input("source", "(out)"), "two inputs are named `source`"),
         (input("(b)-[:R]->(out)".into()), "needs a variable"),
         (input("(b)-[s:R*2]->(out)".into()), "fixed length"),
