@@ -112,3 +112,14 @@ fn commands_share_the_room_for_large_bodies() {
     probe.call(&["query", &format!("RETURN 1{padding}")]).assert_refused(1, "large requests");
     assert_eq!(probe.query(&["RETURN 1"]), json!([[1]]));
 }
+
+#[test]
+fn connections_are_not_held_to_a_low_limit_on_open_files() {
+    let probe = probe();
+    let mut command = probe.shell("ulimit -S -n 64; exec probe serve \"$@\"");
+    command.arg("sh");
+    let server = cypherflow_tests::Served::start(command);
+    let connect = |_| std::net::TcpStream::connect(&server.http["http://".len()..]).unwrap();
+    let _idle = Vec::from_iter((0..100).map(connect));
+    assert_eq!(server.post("/v1/gc", serde_json::json!({})).0, 200);
+}

@@ -1,5 +1,7 @@
 //! `serve`: answers over HTTP, Bolt and gRPC until a signal stops it.
 
+#[cfg(unix)]
+mod descriptors;
 mod entrance;
 mod flags;
 
@@ -48,6 +50,8 @@ pub(crate) fn execute(
         session.runtime.block_on(prepare(engine.clone())).map_err(Error::of_service)?;
     }
     let (limits, max_import) = flags::read_limits(matches);
+    #[cfg(unix)]
+    descriptors::reserve(limits.connections);
     let instance = uuid::Uuid::new_v4().to_string();
     let files = matches.get_one::<PathBuf>("files").and_then(|folder| Landmark::of(folder));
     let greeting = Greeting {
