@@ -1,5 +1,6 @@
 //! Runs a service's real binary in tests. Everything here panics on what it does not expect.
 
+pub mod bolt;
 mod examples;
 mod install;
 mod nats;
