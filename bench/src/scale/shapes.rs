@@ -63,7 +63,7 @@ pub fn many_tasks(job: &Job) -> Result<Sample> {
 /// Texts of `size` bytes, from each of which a task makes another.
 pub fn long_text(job: &Job) -> Result<Sample> {
     let shout = Spec::new("Shout", "(loud:Loud)", "loud.text IS NOT NULL")
-        .input("quiet", Input::one("(quiet:Quiet)-[:SHOUTED]->(loud)"))
+        .input("quiet", Input::one("(quiet:Quiet)-[r:SHOUTED]->(loud)"))
         .version("1")
         .compute(|inputs| {
             let text = inputs.get::<String>("quiet", "text")?.to_ascii_uppercase();
