@@ -163,7 +163,7 @@ impl Outcome {
             // An expansion that is computed again may come to an answer that was recorded long ago.
             Some(if expiry > start { expiry } else { start + (expiry - derivation.time) })
         };
-        let trace = cypherflow_store::Trace::read(&self.0.record.trace).ok()?;
+        let trace = cypherflow_store::Trace::read_tried(&self.0.record.trace).ok()?;
         trace.tasks.iter().filter_map(|task| expiry(task.derivation?)).min()
     }
 

@@ -158,10 +158,11 @@ async fn a_result_whose_time_is_up_is_computed_again() {
     let now = spec.compute(move |_| Ok([("value", clock.tick() as i64)]));
     let engine = dial.builder().task(now).build().unwrap();
     answer(&engine, ask("Now", 0)).await;
-    dial.advance(59);
+    // A result's time includes how long its submission really took, so the steps leave room.
+    dial.advance(50);
     let mut watch = engine.watch(ask("Now", 0));
     assert_eq!(changes(&next(&mut watch).await), "+0: 0");
-    for (seconds, expected) in [(1, "-0: 0; +0: 1"), (60, "-0: 1; +0: 2")] {
+    for (seconds, expected) in [(40, "-0: 0; +0: 1"), (90, "-0: 1; +0: 2")] {
         dial.advance(seconds);
         assert_eq!(changes(&next(&mut watch).await), expected);
     }
