@@ -200,11 +200,18 @@ pub(super) async fn status(
     Options(Patience { wait }): Options<Patience>,
     Options(style): Options<Style>,
 ) -> Result<Response, ApiError> {
-    if wait {
-        app.engine.ended(id).await?;
-    }
-    let outcome =
-        app.engine.outcome_anywhere(id).await?.ok_or_else(|| ApiError::no_submission(id))?;
+    let outcome = loop {
+        if wait {
+            app.engine.ended(id).await?;
+        }
+        let outcome =
+            app.engine.outcome_anywhere(id).await?.ok_or_else(|| ApiError::no_submission(id))?;
+        if !wait || outcome.status() != cypherflow::Status::Running {
+            break outcome;
+        }
+        // The wait can end early while a submission passes from one engine to another.
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    };
     off_thread(move || wire::json(&Report::dated(&outcome).with_rows(&outcome, style))).await
 }
 
